@@ -1,0 +1,1 @@
+//! The intermediate representation of scrimp: LLVM's semantics in flat vectors.

@@ -1,0 +1,1 @@
+//! RISC-V machine code for scrimp: encoder, assembler, printer and ELF writer.

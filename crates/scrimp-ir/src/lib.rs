@@ -1,1 +1,42 @@
 //! The intermediate representation of scrimp: LLVM's semantics in flat vectors.
+//!
+//! A [`Module`] holds [`Global`]s and their [`Function`] bodies. Types, constants, strings and attributes are
+//! interned in a [`Context`] that modules and threads share. This crate knows no target and no file format.
+
+mod apint;
+mod attributes;
+mod builder;
+mod constant;
+mod context;
+mod data_layout;
+mod dominators;
+mod effects;
+mod function;
+mod global;
+mod intern;
+mod intrinsic;
+mod keyword;
+mod metadata;
+mod module;
+mod op;
+mod remap;
+mod types;
+mod value;
+
+pub use apint::ApInt;
+pub use attributes::{AttrKind, AttrList, AttrSet, AttrValue, Attribute, Attributes, MemoryEffects, ModRef};
+pub use builder::Builder;
+pub use constant::{Const, ConstExpr, ConstKind, Constant, InlineAsm};
+pub use context::{Context, Str};
+pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use data_layout::{Align, DataLayout, DataLayoutError, GepOffset, StructLayout};
+pub use dominators::DomTree;
+pub use function::{DebugRecord, DebugRecordKind, Function, Position, Use};
+pub use global::*;
+pub use intrinsic::Intrinsic;
+pub use metadata::*;
+pub use module::{Bodies, Module, ModuleView};
+pub use op::*;
+pub use remap::ConstMapper;
+pub use types::{FloatKind, FunctionType, StructType, TargetExtType, Type, TypeKind};
+pub use value::{Block, Inst, Value, ValueKind};

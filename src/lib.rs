@@ -2,3 +2,9 @@
 
 pub use scrimp_ir as ir;
 pub use scrimp_mc as mc;
+
+pub mod cli;
+mod diagnostic;
+pub mod system;
+
+pub use diagnostic::{Diagnostic, Result};

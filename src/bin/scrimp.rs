@@ -1,0 +1,5 @@
+//! The `scrimp` command.
+
+fn main() -> std::process::ExitCode {
+    scrimp::cli::main()
+}

@@ -1,0 +1,72 @@
+//! The command line. Each subcommand has a file with its `Args` and a `run` function.
+
+mod flags;
+
+use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{Diagnostic, Result};
+
+/// The exit status after a bug in scrimp. rustc uses the same.
+const INTERNAL_ERROR: u8 = 101;
+
+/// A compiler that makes programs smaller.
+#[derive(Parser)]
+#[command(name = "scrimp", version, propagate_version = true, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// How many threads to use. The output does not depend on it [default: one per core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the `scrimp` command on this process's arguments.
+pub fn main() -> ExitCode {
+    report_failure(|| {
+        let cli = Cli::parse_from(flags::accept_single_dashes(&Cli::command(), std::env::args_os()));
+        use_threads(cli.threads)?;
+        match cli.command {
+            None => crate::system::print(Cli::command().render_help().to_string())?,
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// Runs a command, and turns its error or panic into a message and an exit status.
+fn report_failure(command: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
+    std::panic::set_hook(Box::new(report_panic));
+    match std::panic::catch_unwind(AssertUnwindSafe(command)) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => {
+            error.print();
+            ExitCode::FAILURE
+        }
+        Err(_) => ExitCode::from(INTERNAL_ERROR),
+    }
+}
+
+fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
+    let mut report = Diagnostic::error(format!("internal error: {}", panic.payload_as_str().unwrap_or("no message")))
+        .note(concat!("this is a bug in scrimp ", env!("CARGO_PKG_VERSION"), ", not in your program"));
+    if let Some(location) = panic.location() {
+        report = report.in_file(location);
+    }
+    let backtrace = std::backtrace::Backtrace::capture();
+    if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
+        report = report.note(backtrace);
+    }
+    report.help("please report it, with the command line and its input files").print();
+}
+
+fn use_threads(count: Option<NonZeroUsize>) -> Result<()> {
+    let Some(count) = count else { return Ok(()) };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.get());
+    pool.build_global().map_err(|cause| Diagnostic::error(format!("cannot start {count} threads: {cause}")))
+}

@@ -4,6 +4,7 @@
 //! interned in a [`Context`] that modules and threads share. This crate knows no target and no file format.
 
 mod apint;
+pub mod arith;
 mod attributes;
 mod builder;
 mod constant;
@@ -11,6 +12,7 @@ mod context;
 mod data_layout;
 mod dominators;
 mod effects;
+pub mod fold;
 mod function;
 mod global;
 mod intern;

@@ -24,6 +24,7 @@ mod op;
 mod remap;
 mod types;
 mod value;
+mod verify;
 
 pub use apint::ApInt;
 pub use attributes::{AttrKind, AttrList, AttrSet, AttrValue, Attribute, Attributes, MemoryEffects, ModRef};
@@ -42,3 +43,4 @@ pub use op::*;
 pub use remap::ConstMapper;
 pub use types::{FloatKind, FunctionType, StructType, TargetExtType, Type, TypeKind};
 pub use value::{Block, Inst, Value, ValueKind};
+pub use verify::{Fault, FaultPlace, VerifyError, verify_function, verify_module};

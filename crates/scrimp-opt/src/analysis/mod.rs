@@ -1,0 +1,7 @@
+//! Facts about code. An analysis changes nothing, and describes the code as it was when it was computed.
+
+pub mod call_graph;
+pub mod frontier;
+pub mod graph;
+pub mod loops;
+pub mod postdom;

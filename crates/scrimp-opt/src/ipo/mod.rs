@@ -1,0 +1,1 @@
+//! Transformations across functions and globals.

@@ -1,0 +1,18 @@
+//! The optimizer of scrimp: analyses, passes and the pass manager. It knows no instruction set and touches no file.
+//!
+//! A pass is a plain function, named by a [`Pass`] in the table [`PASSES`]. It returns nothing, since
+//! [`Function::revision`](scrimp_ir::Function::revision) tells whether it changed anything.
+
+pub mod analysis;
+mod context;
+pub mod ipo;
+mod journal;
+mod pass;
+pub mod scalar;
+mod table;
+pub mod utils;
+
+pub use context::{Effort, Environment, PassContext, SizeOracle};
+pub use journal::{Journal, Output, Remark, Verdict};
+pub use pass::{Pass, PassKind};
+pub use table::PASSES;

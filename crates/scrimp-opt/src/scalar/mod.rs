@@ -1,0 +1,1 @@
+//! Transformations within one function.

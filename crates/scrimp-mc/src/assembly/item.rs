@@ -234,7 +234,7 @@ pub enum Modifier {
 
 impl Modifier {
     /// The modifiers that have a spelling.
-    pub const NAMES: [(&str, Modifier); 10] = [
+    pub(crate) const NAMES: [(&str, Modifier); 10] = [
         ("hi", Modifier::Hi),
         ("lo", Modifier::Lo),
         ("pcrel_hi", Modifier::PcrelHi),
@@ -248,12 +248,12 @@ impl Modifier {
     ];
 
     /// Whether its symbol is thread-local.
-    pub fn is_thread_local(self) -> bool {
+    pub(crate) fn is_thread_local(self) -> bool {
         matches!(self, Self::TprelHi | Self::TprelAdd | Self::TprelLo | Self::TlsIePcrelHi | Self::TlsGdPcrelHi)
     }
 
     /// Whether the linker may rewrite or delete its instruction.
-    pub fn is_relaxable(self) -> bool {
+    pub(crate) fn is_relaxable(self) -> bool {
         !matches!(self, Self::Whole | Self::TlsIePcrelHi | Self::TlsGdPcrelHi)
     }
 }

@@ -19,7 +19,7 @@ use crate::{Abi, Isa};
 pub struct Assembly {
     /// The options with which every section starts.
     pub(crate) isa: Isa,
-    pub abi: Abi,
+    pub(crate) abi: Abi,
     /// The name of the source file, for the symbol table.
     pub file_name: Option<Vec<u8>>,
     /// Whether [`Item::Cfi`] goes to `.eh_frame`, as it does by default.
@@ -35,6 +35,8 @@ pub struct Assembly {
     pub(crate) symbols: Vec<Symbol>,
     names: IndexMap<Box<[u8]>, SymbolId, FxBuildHasher>,
     byte_pool: Vec<u8>,
+    /// Where the [`Definition::Binary`] symbols of assembly text came from.
+    pub(crate) expression_origins: Vec<(SymbolId, Origin)>,
 }
 
 type SectionKey = (Vec<u8>, Option<SymbolId>, Option<SymbolId>, Option<u32>);
@@ -77,6 +79,7 @@ impl Assembly {
             symbols: Vec::new(),
             names: IndexMap::default(),
             byte_pool: Vec::new(),
+            expression_origins: Vec::new(),
         }
     }
 

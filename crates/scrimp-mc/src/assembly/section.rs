@@ -32,7 +32,7 @@ impl SectionKind {
     /// Early constructors.
     pub const PREINIT_ARRAY: Self = Self(16);
 
-    pub const NAMES: [(&str, Self); 6] = [
+    pub(crate) const NAMES: [(&str, Self); 6] = [
         ("progbits", Self::PROGBITS),
         ("note", Self::NOTE),
         ("nobits", Self::NOBITS),
@@ -70,7 +70,7 @@ bitflags::bitflags! {
 }
 
 impl SectionFlags {
-    pub const LETTERS: [(u8, Self); 8] = [
+    pub(crate) const LETTERS: [(u8, Self); 8] = [
         (b'a', Self::ALLOC),
         (b'e', Self::EXCLUDE),
         (b'x', Self::EXECUTE),
@@ -158,7 +158,7 @@ pub struct Section {
     /// The options in force after the last item.
     pub(crate) isa: Isa,
     /// Where items came from in assembly text, by ascending item index.
-    pub origins: Vec<(usize, Origin)>,
+    pub(crate) origins: Vec<(usize, Origin)>,
 }
 
 impl Section {
@@ -167,7 +167,7 @@ impl Section {
         &self.items
     }
 
-    pub fn is_code(&self) -> bool {
+    pub(crate) fn is_code(&self) -> bool {
         self.spec.flags.contains(SectionFlags::EXECUTE)
     }
 }

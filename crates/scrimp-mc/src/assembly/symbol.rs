@@ -70,6 +70,17 @@ pub enum SymbolKind {
     IndirectFunction,
 }
 
+impl SymbolKind {
+    /// The two spellings of each type in a `.type` directive.
+    pub(crate) const NAMES: [(&str, &str, SymbolKind); 5] = [
+        ("notype", "STT_NOTYPE", SymbolKind::Unknown),
+        ("object", "STT_OBJECT", SymbolKind::Object),
+        ("function", "STT_FUNC", SymbolKind::Function),
+        ("tls_object", "STT_TLS", SymbolKind::Tls),
+        ("gnu_indirect_function", "STT_GNU_IFUNC", SymbolKind::IndirectFunction),
+    ];
+}
+
 /// An ELF symbol visibility.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Visibility {
@@ -166,7 +177,7 @@ pub enum BinaryOp {
 
 impl BinaryOp {
     /// The result, or `None` for a division by zero.
-    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
+    pub(crate) fn apply(self, left: i64, right: i64) -> Option<i64> {
         let truth = |holds: bool| -i64::from(holds);
         let shift = u32::try_from(right).unwrap_or(u32::MAX);
         Some(match self {

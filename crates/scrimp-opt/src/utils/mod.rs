@@ -1,3 +1,5 @@
 //! Edits that several passes share.
 
 pub mod loop_form;
+pub mod promises;
+pub mod ssa_updater;

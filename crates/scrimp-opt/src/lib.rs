@@ -8,6 +8,7 @@ mod context;
 pub mod ipo;
 mod journal;
 mod pass;
+pub mod rules;
 pub mod scalar;
 mod table;
 pub mod utils;

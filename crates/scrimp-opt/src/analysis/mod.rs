@@ -1,7 +1,10 @@
 //! Facts about code. An analysis changes nothing, and describes the code as it was when it was computed.
 
 pub mod call_graph;
+pub mod demanded_bits;
 pub mod frontier;
 pub mod graph;
+pub mod known_bits;
 pub mod loops;
 pub mod postdom;
+pub mod value_facts;

@@ -2,4 +2,6 @@
 
 pub mod loop_form;
 pub mod promises;
+pub mod rewrite;
+pub mod simplify;
 pub mod ssa_updater;

@@ -2,9 +2,12 @@
 
 pub mod call_graph;
 pub mod demanded_bits;
+pub mod facts;
 pub mod frontier;
 pub mod graph;
 pub mod known_bits;
 pub mod loops;
 pub mod postdom;
+pub mod progress;
+pub mod range;
 pub mod value_facts;

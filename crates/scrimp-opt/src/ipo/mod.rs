@@ -1,1 +1,3 @@
 //! Transformations across functions and globals.
+
+pub mod ipsccp;

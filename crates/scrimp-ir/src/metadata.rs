@@ -2,7 +2,7 @@
 
 use cranelift_entity::entity_impl;
 
-use crate::{ApInt, Const, Context, Str};
+use crate::{Const, Context, DebugNode, Str};
 
 /// A node of a module's metadata. Equal nodes need not have equal ids, and ids have no order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,39 +39,25 @@ pub struct Location {
     pub atom_rank: u8,
 }
 
-/// A node such as `DISubprogram`, with its fields under LLVM's names.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct DebugNode {
-    pub kind: &'static str,
-    pub distinct: bool,
-    pub fields: Box<[(&'static str, Field)]>,
-}
-
-/// The value of a field of a [`DebugNode`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Field {
-    Node(Option<Md>),
-    String(Str),
-    /// Also truth values, flags and DWARF's enumerations.
-    Number(u64),
-    Wide(ApInt),
-}
-
 impl MdData {
     /// Calls `visit` on each reference to another node.
-    pub fn for_each_ref_mut(&mut self, mut visit: impl FnMut(&mut Md)) {
+    pub fn for_each_ref(&self, visit: impl FnMut(Md)) {
+        match self {
+            MdData::Tuple { items, .. } => items.iter().flatten().copied().for_each(visit),
+            MdData::Location(location) => [location.scope].into_iter().chain(location.inlined_at).for_each(visit),
+            MdData::Debug(node) => node.refs().for_each(visit),
+            MdData::String(_) | MdData::Const(_) | MdData::Expression(_) => {}
+        }
+    }
+
+    /// Calls `visit` on each reference to another node, for changing.
+    pub fn for_each_ref_mut(&mut self, visit: impl FnMut(&mut Md)) {
         match self {
             MdData::Tuple { items, .. } => items.iter_mut().flatten().for_each(visit),
             MdData::Location(location) => {
                 [&mut location.scope].into_iter().chain(&mut location.inlined_at).for_each(visit)
             }
-            MdData::Debug(node) => {
-                for (_, field) in &mut node.fields {
-                    if let Field::Node(Some(target)) = field {
-                        visit(target);
-                    }
-                }
-            }
+            MdData::Debug(node) => node.refs_mut().for_each(visit),
             MdData::String(_) | MdData::Const(_) | MdData::Expression(_) => {}
         }
     }
@@ -95,6 +81,11 @@ impl Metadata {
     /// The place that a `DILocation` names.
     pub fn location(&self, node: Md) -> Option<&Location> {
         if let MdData::Location(location) = &self[node] { Some(location) } else { None }
+    }
+
+    /// A debug-information node other than a location or an expression.
+    pub fn debug_node(&self, node: Md) -> Option<&DebugNode> {
+        if let MdData::Debug(found) = &self[node] { Some(found) } else { None }
     }
 
     /// The items of a tuple; nothing for any other node.

@@ -8,3 +8,9 @@ pub const MAX_VECTOR_LANES: u32 = 1 << 16;
 
 /// The size in bytes of the largest input.
 pub const MAX_FILE_SIZE: usize = 1 << 31;
+
+/// The most characters in one integer of a text. Converting digits takes quadratic time.
+pub const MAX_LITERAL_DIGITS: usize = 20_000;
+
+/// The most bytes that a text's large splats and very wide integers may expand to, together.
+pub const MAX_EXPANSION: u64 = 1 << 28;

@@ -83,7 +83,8 @@ impl ConstKind {
         }
     }
 
-    pub(crate) fn operands_mut(&mut self) -> &mut [Const] {
+    /// The same constants as [`ConstKind::operands`], for changing.
+    pub fn operands_mut(&mut self) -> &mut [Const] {
         match self {
             Self::Aggregate(members) | Self::PtrAuth(members) => members,
             Self::Expr(expr) => &mut expr.operands,

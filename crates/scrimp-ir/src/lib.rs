@@ -49,4 +49,4 @@ pub use op::*;
 pub use remap::ConstMapper;
 pub use types::{FloatKind, FunctionType, StructType, TargetExtType, Type, TypeKind};
 pub use value::{Block, Inst, Value, ValueKind};
-pub use verify::{Fault, FaultPlace, VerifyError, verify_function, verify_module};
+pub use verify::{Fault, FaultPlace, VerifyError, verify_constant, verify_function, verify_module};

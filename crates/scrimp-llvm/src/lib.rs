@@ -1,10 +1,12 @@
 //! Reads LLVM's text and bitcode into scrimp's IR, and prints it as text.
 
+mod bitcode;
 mod error;
 pub mod limits;
 pub mod print;
 mod syntax;
 mod text;
+mod upgrade;
 
 use std::sync::Arc;
 
@@ -12,7 +14,8 @@ use scrimp_ir::{Context, Module};
 
 pub use error::ReadError;
 
-/// Reads a module. The content says whether it is text or bitcode.
+/// Reads a module and upgrades it to the form of LLVM 22. The content says whether it is text or bitcode.
+/// The result has not been verified.
 pub fn read(ctx: &Arc<Context>, bytes: &[u8]) -> Result<Module, ReadError> {
     if bytes.len() > limits::MAX_FILE_SIZE {
         return Err(ReadError::new(format!(
@@ -20,10 +23,14 @@ pub fn read(ctx: &Arc<Context>, bytes: &[u8]) -> Result<Module, ReadError> {
             limits::MAX_FILE_SIZE >> 30
         )));
     }
-    if is_bitcode(bytes) { Err(ReadError::new("bitcode is not supported")) } else { text::read(ctx, bytes) }
+    if is_bitcode(bytes) {
+        return bitcode::read(ctx, bytes);
+    }
+    let mut module = text::read(ctx, bytes)?;
+    upgrade::module(&mut module).map(|()| module)
 }
 
 /// Whether a file starts as LLVM bitcode does, bare or in Apple's wrapper.
 pub fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+    bytes.starts_with(bitcode::MAGIC) || bytes.starts_with(bitcode::WRAPPER_MAGIC)
 }

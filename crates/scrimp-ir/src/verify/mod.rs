@@ -41,6 +41,11 @@ pub fn verify_function(func: &Function, module: &ModuleView) -> Result<(), Verif
     Checker::new(module, None).body(func)
 }
 
+/// Checks one constant, so that it can be folded before the rest of its module is known to be well formed.
+pub fn verify_constant(constant: Const, module: &ModuleView) -> Result<(), Fault> {
+    Checker::new(module, None).constant(constant)
+}
+
 /// A rule that a module breaks, and where.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{place}: {cause}")]

@@ -1,12 +1,13 @@
 //! Attributes and calling conventions. Old spellings that have no place in the IR become their successors here.
 
 use bstr::ByteSlice;
-use scrimp_ir::{AttrKind, AttrSet, AttrValue, Attribute, CallConv, MemoryEffects, ModRef, Str, Type};
+use scrimp_ir::{AttrKind, AttrSet, AttrValue, Attribute, CallConv, MemoryEffects, Str, Type};
 use smallvec::SmallVec;
 
 use super::lexer::{Kind, decimal};
 use super::parser::{Parsed, Parser};
 use crate::syntax::{self, Words};
+use crate::upgrade::{self, OldMemoryAttributes};
 
 type Found = SmallVec<[Attribute; 4]>;
 
@@ -44,21 +45,20 @@ impl Parser<'_> {
     /// Any attributes of a function, call or variable, in place or by group.
     pub fn function_attributes(&mut self) -> Parsed<AttrSet> {
         let (mut groups, mut found) = (SmallVec::<[AttrSet; 2]>::new(), Found::new());
-        let mut old_effects = None;
+        let mut old = OldMemoryAttributes::default();
         loop {
             if self.token.kind == Kind::Hash && self.token.text[1].is_ascii_digit() {
                 // LLVM reads a group that is not defined as empty, and hand-cut files rely on that.
                 groups.extend(self.symbols.attribute_groups.get(&self.bump().name()).copied());
-            } else if let Some(MemoryEffects(allowed)) = old_memory_attribute(self.word()) {
+            } else if old.accept(self.word()) {
                 self.bump();
-                old_effects = Some(old_effects.unwrap_or(allowed) & allowed);
             } else if let Some(attribute) = self.attribute(None)? {
                 found.push(attribute);
             } else {
                 break;
             }
         }
-        found.extend(old_effects.map(|effects| Attribute::Keyword(AttrKind::Memory, AttrValue::Int(effects))));
+        found.extend(old.finish());
         Ok(match groups[..] {
             [] if found.is_empty() => AttrSet::EMPTY,
             [only] if found.is_empty() => only,
@@ -75,7 +75,7 @@ impl Parser<'_> {
             return Ok(Some(Attribute::String(key, if self.eat(b'=') { self.string()? } else { Str::EMPTY })));
         }
         if self.eat_word("nocapture") {
-            return Ok(Some(Attribute::Keyword(Captures, AttrValue::Int(0))));
+            return Ok(Some(upgrade::NO_CAPTURE));
         }
         let Some(kind) = self.eat_keyword(AttrKind::from_name) else { return Ok(None) };
         let value = match kind {
@@ -199,18 +199,4 @@ impl Parser<'_> {
             .map(|number| CallConv(number as u16))
             .ok_or_else(|| self.error(token, "there is no such calling convention"))
     }
-}
-
-/// What a function attribute from before `memory(...)` allows.
-fn old_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
-    let only = |locations: &[u32]| locations.iter().fold(MemoryEffects(0), |all, &one| all.with(one, ModRef::all()));
-    Some(match word {
-        b"readnone" => MemoryEffects(0),
-        b"readonly" => MemoryEffects::everywhere(ModRef::READ),
-        b"writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
-        b"argmemonly" => only(&[MemoryEffects::ARGUMENTS]),
-        b"inaccessiblememonly" => only(&[MemoryEffects::INACCESSIBLE]),
-        b"inaccessiblemem_or_argmemonly" => only(&[MemoryEffects::ARGUMENTS, MemoryEffects::INACCESSIBLE]),
-        _ => return None,
-    })
 }

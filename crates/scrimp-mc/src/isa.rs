@@ -62,6 +62,8 @@ bitflags::bitflags! {
         const FORCED_ATOMICS = 1 << 26;
         /// Misaligned loads and stores work.
         const UNALIGNED_SCALAR_MEM = 1 << 27;
+        /// Position-independent code: `la` in assembly text goes through the GOT.
+        const PIC = 1 << 28;
     }
 }
 
@@ -126,7 +128,7 @@ impl Isa {
     pub const COMPRESSED: Isa = Isa::C.union(Isa::ZCA).union(Isa::ZCF).union(Isa::ZCD).union(Isa::ZCB).union(Isa::ZCMP);
     /// The features that are not part of the instruction set.
     pub const OPTIONS: Isa =
-        Isa::RELAX.union(Isa::SAVE_RESTORE).union(Isa::FORCED_ATOMICS).union(Isa::UNALIGNED_SCALAR_MEM);
+        Isa::RELAX.union(Isa::SAVE_RESTORE).union(Isa::FORCED_ATOMICS).union(Isa::UNALIGNED_SCALAR_MEM).union(Isa::PIC);
 
     /// Parses a `-march` string such as `rv32imac_zbb` or `rv32i2p1_m2p0`. Extensions we have no use for are ignored.
     pub fn from_march(march: &str) -> Result<Isa, IsaError> {

@@ -1,6 +1,7 @@
 //! RISC-V machine code: one instruction table behind an encoder, a decoder, a printer, a size model and an assembler,
 //! and the object files that hold the result. The crate knows no IR.
 
+mod assembler;
 mod assembly;
 mod error;
 mod inst;

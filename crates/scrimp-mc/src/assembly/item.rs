@@ -56,6 +56,13 @@ pub enum Item {
         /// The address.
         symbol: SymbolId,
     },
+    /// A relocation on the bytes that follow, as `.reloc` makes.
+    Relocation {
+        /// Its ELF type.
+        kind: u32,
+        /// Its value.
+        symbol: Option<SymbolId>,
+    },
     /// Defines a symbol here.
     Label(SymbolId),
     /// Bytes from [`Assembly::intern`](super::Assembly::intern).
@@ -168,11 +175,16 @@ impl Item {
             Item::Bytes(bytes) => bytes.length,
             Item::Fill { count, .. } => count,
             Item::Data { size, .. } => size.into(),
-            Item::Label(_) | Item::Options(_) | Item::Cfi(_) => 0,
+            Item::Label(_) | Item::Options(_) | Item::Cfi(_) | Item::Relocation { .. } => 0,
             Item::Branch { .. } | Item::Jump { .. } | Item::Leb128 { .. } | Item::Align { .. } | Item::Org { .. } => {
                 return None;
             }
         })
+    }
+
+    /// Whether it is an explicit `R_RISCV_RELAX`.
+    pub(crate) fn is_relax_marker(self) -> bool {
+        matches!(self, Item::Relocation { kind, .. } if kind == object::elf::R_RISCV_RELAX.0)
     }
 
     /// The symbols that the item refers to.
@@ -181,7 +193,7 @@ impl Item {
             Item::Symbolic { symbol, .. } | Item::EncodedSymbolic { symbol, .. } => [Some(symbol), None],
             Item::Branch { target, .. } | Item::Jump { target, .. } => [Some(target), None],
             Item::Data { symbol, minus, .. } | Item::Leb128 { symbol, minus, .. } => [Some(symbol), minus],
-            Item::Org { base, .. } => [base, None],
+            Item::Org { base: symbol, .. } | Item::Relocation { symbol, .. } => [symbol, None],
             _ => [None, None],
         };
         pair.into_iter().flatten()

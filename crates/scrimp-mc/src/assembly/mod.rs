@@ -35,11 +35,16 @@ pub struct Assembly {
     pub(crate) symbols: Vec<Symbol>,
     names: IndexMap<Box<[u8]>, SymbolId, FxBuildHasher>,
     byte_pool: Vec<u8>,
+    pub(crate) assembler_memory: crate::assembler::Memory,
     /// Where the [`Definition::Binary`] symbols of assembly text came from.
     pub(crate) expression_origins: Vec<(SymbolId, Origin)>,
 }
 
 type SectionKey = (Vec<u8>, Option<SymbolId>, Option<SymbolId>, Option<u32>);
+
+fn section_key(spec: &SectionSpec) -> SectionKey {
+    (spec.name.clone(), spec.group.map(|group| group.signature), spec.linked_to, spec.unique)
+}
 
 /// The value of a build attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,14 +84,14 @@ impl Assembly {
             symbols: Vec::new(),
             names: IndexMap::default(),
             byte_pool: Vec::new(),
+            assembler_memory: Default::default(),
             expression_origins: Vec::new(),
         }
     }
 
     /// Finds or creates a section. An existing one gains the flags that it lacked, and keeps its type.
     pub fn add_section(&mut self, spec: SectionSpec) -> SectionId {
-        let key = (spec.name.clone(), spec.group.map(|group| group.signature), spec.linked_to, spec.unique);
-        let id = *self.section_ids.entry(key).or_insert(SectionId(self.sections.len() as u32));
+        let id = *self.section_ids.entry(section_key(&spec)).or_insert(SectionId(self.sections.len() as u32));
         match self.sections.get_mut(id.index()) {
             Some(section) => {
                 // Entries may be merged only if everything in the section allows it.
@@ -106,6 +111,11 @@ impl Assembly {
             }),
         }
         id
+    }
+
+    /// The section with this name, group, link and unique id, if there is one.
+    pub fn find_section(&self, spec: &SectionSpec) -> Option<SectionId> {
+        self.section_ids.get(&section_key(spec)).copied()
     }
 
     /// A section.
@@ -175,6 +185,16 @@ impl Assembly {
     /// The symbol with this name, if it has been mentioned.
     pub fn find_symbol(&self, name: impl AsRef<[u8]>) -> Option<SymbolId> {
         self.names.get(name.as_ref()).copied()
+    }
+
+    /// Moves a symbol's name and attributes to a new symbol. The old one keeps only its value.
+    pub(crate) fn supersede(&mut self, old: SymbolId) -> SymbolId {
+        let new = self.new_value(self.symbol(old).definition);
+        self.symbols.swap(old.index(), new.index());
+        if let Some(name) = self.symbol(new).name {
+            self.names[name as usize] = new;
+        }
+        new
     }
 
     /// A new unnamed label.

@@ -147,7 +147,7 @@ impl Layout<'_> {
                     layout.leb128s.push(index as u32);
                     (1, false)
                 }
-                _ => (item.fixed_size(isa).unwrap_or(0), false),
+                _ => (item.fixed_size(isa).unwrap_or(0), item.is_relax_marker()),
             };
             layout.sizes.push(size);
             if relaxable {

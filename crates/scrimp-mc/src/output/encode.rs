@@ -80,7 +80,7 @@ impl Inst {
 }
 
 /// The relocation that puts this part of an address into this field.
-fn relocation_for(modifier: Modifier, field: Option<Operand>) -> Option<RelocationType> {
+pub(crate) fn relocation_for(modifier: Modifier, field: Option<Operand>) -> Option<RelocationType> {
     use Operand::{LoadAddress, Signed12, StoreAddress, Upper20};
     Some(match (modifier, field) {
         (Modifier::Hi, Some(Upper20)) => elf::R_RISCV_HI20,
@@ -139,6 +139,10 @@ impl Encoder<'_> {
             }
             Item::EncodedSymbolic { word, field, modifier, symbol } => {
                 self.symbolic(word, Some(field), modifier, self.layout.value(symbol))?;
+            }
+            Item::Relocation { kind, symbol } => {
+                let value = symbol.map(|symbol| self.layout.value(symbol)).unwrap_or_default();
+                self.out.relocate(RelocationType(kind), self.target(value.plus)?, value.addend);
             }
             Item::Label(_) | Item::Options(_) | Item::Cfi(_) => {}
             Item::Bytes(bytes) => self.out.bytes.extend_from_slice(self.layout.assembly.bytes(bytes)),

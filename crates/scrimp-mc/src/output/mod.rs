@@ -6,9 +6,19 @@ mod frames;
 mod symbol_table;
 mod text;
 
-use object::elf::RelocationType;
+pub(crate) use encode::relocation_for;
+use object::elf::{R_RISCV_32, R_RISCV_CALL_PLT, R_RISCV_JAL, R_RISCV_NONE, R_RISCV_RELAX, RelocationType};
 
 use crate::{SectionId, SymbolId};
+
+/// The types that `.reloc` can name.
+pub(crate) const RELOCATION_NAMES: [(&str, RelocationType); 5] = [
+    ("R_RISCV_NONE", R_RISCV_NONE),
+    ("R_RISCV_32", R_RISCV_32),
+    ("R_RISCV_JAL", R_RISCV_JAL),
+    ("R_RISCV_CALL_PLT", R_RISCV_CALL_PLT),
+    ("R_RISCV_RELAX", R_RISCV_RELAX),
+];
 
 /// The bytes of a section, and what the linker must still do to them.
 #[derive(Default)]

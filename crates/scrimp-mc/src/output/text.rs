@@ -81,10 +81,10 @@ fn string_literal(bytes: &[u8]) -> String {
     literal + "\""
 }
 
-/// A name as both assemblers read it. They agree on escapes only in some places, which `may_escape` tells.
-fn spelled(name: &[u8], may_escape: bool) -> Fallible<String> {
+/// A symbol's or section's name, quoted if need be.
+fn spelled(name: &[u8]) -> Fallible<String> {
     let text = str::from_utf8(name).ok().filter(|text| !text.is_empty() && !text.contains(char::is_control));
-    let Some(text) = text.filter(|text| may_escape || !text.contains(['"', '\\'])) else {
+    let Some(text) = text else {
         return Err(format!(
             "the name {} cannot be written in assembly text; write an object file instead",
             quoted(name)
@@ -167,33 +167,25 @@ impl Printer<'_> {
         }
         if let Some(symbol) = spec.linked_to {
             flags.push('o');
-            rest += &format!(",{}", self.spelled_name(symbol, false)?);
+            rest += &format!(",{}", self.name(symbol)?);
         }
         if let Some(group) = spec.group {
             flags.push('G');
-            rest += &format!(
-                ",{}{}",
-                self.spelled_name(group.signature, false)?,
-                if group.comdat { ",comdat" } else { "" }
-            );
+            rest += &format!(",{}{}", self.name(group.signature)?, if group.comdat { ",comdat" } else { "" });
         }
         if let Some(unique) = spec.unique {
             rest += &format!(",unique,{unique}");
         }
         self.out.push('\n');
-        line!(self, ".section {},\"{flags}\",{rest}", spelled(&spec.name, false)?);
+        line!(self, ".section {},\"{flags}\",{rest}", spelled(&spec.name)?);
         Ok(())
     }
 
-    fn spelled_name(&self, id: SymbolId, may_escape: bool) -> Fallible<String> {
+    fn name(&self, id: SymbolId) -> Fallible<String> {
         match self.assembly.name(id) {
-            Some(name) => spelled(name, may_escape),
+            Some(name) => spelled(name),
             None => Ok(format!("{}{}", self.label_prefix, id.index())),
         }
-    }
-
-    fn name(&self, id: SymbolId) -> Fallible<String> {
-        self.spelled_name(id, true)
     }
 
     fn extra_label(&mut self) -> String {
@@ -276,6 +268,14 @@ impl Printer<'_> {
                     _ => line!(self, ".insn i {opcode}, {funct3}, {rd}, {rs1}, {operand}"),
                 }
             }
+            Item::Relocation { kind, symbol } => {
+                let known = super::RELOCATION_NAMES.iter().find(|known| known.1.0 == kind);
+                let (name, _) = known.ok_or_else(|| format!("the relocation type {kind} cannot be written as text"))?;
+                match symbol {
+                    Some(symbol) => line!(self, ".reloc ., {name}, {}", self.expression(self.layout.value(symbol))?),
+                    None => line!(self, ".reloc ., {name}"),
+                }
+            }
             Item::Label(symbol) => {
                 self.symbol_attributes(symbol)?;
                 self.out.extend([&self.name(symbol)?, ":\n"]);
@@ -312,12 +312,14 @@ impl Printer<'_> {
 
     fn jump(&mut self, link: Reg, target: SymbolId, scratch: Option<Reg>, size: u32) -> Fallible<()> {
         let target = self.expression(self.layout.value(target))?;
+        let is_bare = !target.contains(['"', '+', '-']) && !target.starts_with(|first: char| first.is_ascii_digit());
         match (link, scratch.filter(|_| size == 8)) {
             (_, None) => self.inst_with(Inst::u(Opcode::Jal, link, 0), &target),
-            (Reg::RA, Some(Reg::RA)) => line!(self, "call {target}"),
-            (Reg::ZERO, Some(Reg::T1)) => line!(self, "tail {target}"),
-            (Reg::ZERO, Some(scratch)) => line!(self, "jump {target}, {scratch}"),
-            // The two assemblers pick different scratch registers for `call t0, f`.
+            (Reg::RA, Some(Reg::RA)) if is_bare => line!(self, "call {target}"),
+            (Reg::ZERO, Some(Reg::T1)) if is_bare => line!(self, "tail {target}"),
+            (Reg::ZERO, Some(scratch)) if is_bare => line!(self, "jump {target}, {scratch}"),
+            // The two assemblers pick different scratch registers for `call t0, f`, and LLVM's `call` takes
+            // only a bare name.
             (_, Some(scratch)) => {
                 line!(self, ".reloc ., R_RISCV_CALL_PLT, {target}");
                 if self.isa.contains(Isa::RELAX) {

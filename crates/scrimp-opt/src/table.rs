@@ -6,6 +6,15 @@ use crate::Pass;
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
     // Memory
+    Pass::function("mem2reg", crate::scalar::mem2reg::run, "Turn stack slots that are only loaded and stored into SSA values"),
+    Pass::function("reg2mem", crate::scalar::reg2mem::run, "Move phis and values that cross blocks into stack slots"),
+    Pass::function("sroa", crate::scalar::sroa::run, "Split stack slots into their parts, and turn those into SSA values"),
+    Pass::function("early-cse", crate::scalar::early_cse::run, "Remove repeated computations and loads, quickly"),
+    Pass::function("gvn", crate::scalar::gvn::run, "Remove computations and loads whose value is at hand on every path"),
+    Pass::function("gvn-hoist", crate::scalar::gvn_hoist::run, "Move what all arms of a branch compute to before it"),
+    Pass::function("dse", crate::scalar::dse::run, "Remove writes that nothing reads"),
+    Pass::function("memcpyopt", crate::scalar::memcpyopt::run, "Remove block copies into and out of temporaries"),
+    Pass::function("licm", crate::scalar::licm::run, "Move invariant code out of loops, and keep their variables in registers"),
 
     // Control flow
     Pass::function("dce", crate::scalar::dce::run, "Erase unused instructions"),

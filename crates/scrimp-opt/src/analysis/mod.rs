@@ -1,6 +1,8 @@
 //! Facts about code. An analysis changes nothing, and describes the code as it was when it was computed.
 
+pub mod alias;
 pub mod call_graph;
+pub mod contents;
 pub mod demanded_bits;
 pub mod facts;
 pub mod frontier;

@@ -3,8 +3,11 @@
 pub mod dead;
 pub mod edges;
 pub mod loop_form;
+pub mod motion;
+pub mod numbering;
 pub mod promises;
 pub mod range_rewrites;
 pub mod rewrite;
 pub mod simplify;
+pub mod slot_debug;
 pub mod ssa_updater;

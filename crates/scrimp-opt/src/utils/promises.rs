@@ -117,6 +117,13 @@ pub fn drop_promises_for_speculation(func: &mut Function, inst: Inst) {
     func.set_attachments(inst, attachments);
 }
 
+/// Drops what an access says about other accesses, for when it is redirected to other memory.
+pub fn drop_alias_metadata(func: &mut Function, inst: Inst) {
+    const KINDS: &[&str] = &["tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load", "invariant.group"];
+    let stays = |kind, _| !KINDS.iter().any(|&name| func.ctx.text(kind) == name);
+    func.set_attachments(inst, func.ctx.filter_attachments(func.attachments(inst), stays));
+}
+
 /// Leaves `kept` only the flags and metadata that `other` has too.
 pub fn merge_flags_and_metadata(func: &mut Function, module: &ModuleView, kept: Inst, other: Inst) {
     func.set_flags(kept, func.flags(kept) & func.flags(other));

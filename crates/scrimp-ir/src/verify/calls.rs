@@ -58,8 +58,9 @@ impl Checker<'_> {
             self.attribute_set(set, Some(args[index]))?;
         }
         shape.gives(signature.ret, "of the call's result type")?;
-        if matches!(ctx.const_kind(shape.values[0]), Some(ConstKind::InlineAsm(_))) {
-            return require(!args.contains(&Type::METADATA), Fault::Type("only intrinsics take metadata"));
+        if let Some(ConstKind::InlineAsm(assembly)) = ctx.const_kind(shape.values[0]) {
+            let labels = if matches!(shape.op, Op::CallBr(_)) { targets - 1 } else { 0 };
+            require(fits_constraints(ctx, ctx.text(assembly.constraints), signature, labels), Fault::Constraints)?;
         }
         shape.pointer(0)?;
         let Some(intrinsic) = self.module.intrinsic(shape.values[0]) else {
@@ -67,6 +68,8 @@ impl Checker<'_> {
         };
         let mismatch = || Fault::IntrinsicSignature(intrinsic.name());
         let Some((result, params)) = slots(intrinsic) else { return Ok(()) };
+        let ends_block = shape.op.is_terminator() && intrinsic != Intrinsic::DoNothing;
+        require(!ends_block, Fault::Shape("this intrinsic can only be the callee of a `call`"))?;
         require(params.len() == args.len() && !signature.varargs, mismatch())?;
         require(result.accepts(ctx, signature.ret, signature), mismatch())?;
         for (index, (slot, &ty)) in params.iter().zip(args).enumerate() {
@@ -80,6 +83,26 @@ impl Checker<'_> {
             mismatch(),
         )
     }
+}
+
+/// Whether inline assembly has one constraint for each result, argument and label.
+fn fits_constraints(ctx: &Context, constraints: &[u8], signature: &FunctionType, labels: usize) -> bool {
+    let (mut results, mut args, mut marked) = (0, 0, 0);
+    for constraint in constraints.split(|&letter| letter == b',').filter(|_| !constraints.is_empty()) {
+        match constraint {
+            [] => return false,
+            [b'~', ..] => {}
+            [b'!', ..] => marked += 1,
+            [b'=', rest @ ..] if !rest.starts_with(b"*") => results += 1,
+            _ => args += 1,
+        }
+    }
+    let returned = match ctx.type_kind(signature.ret) {
+        TypeKind::Void => results == 0,
+        TypeKind::Struct(inner) if results > 1 => inner.fields.len() == results,
+        _ => results == 1,
+    };
+    returned && !signature.varargs && args == signature.params.len() && marked == labels
 }
 
 impl Slot {

@@ -4,7 +4,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::{Check, Checker, Fault, FaultPlace, VerifyError, require};
-use crate::{Bodies, Global, GlobalId, GlobalKind, Linkage, Md, MdData, Type, TypeKind, Visibility};
+use crate::{
+    Bodies, DebugKind, Global, GlobalId, GlobalKind, Linkage, Location, Md, MdData, Type, TypeKind, Visibility,
+};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Walk {
@@ -22,11 +24,34 @@ impl Checker<'_> {
             result.map_err(|cause| self.global_error(id, cause))?;
         }
         self.alias_cycles()?;
+        let place = || Box::new(FaultPlace { description: "in metadata".into(), ..FaultPlace::default() });
+        self.metadata().map_err(|cause| VerifyError { place: place(), cause })
+    }
+
+    fn metadata(&mut self) -> Check {
         self.in_metadata = true;
-        for node in (0..self.module.metadata.count()).map(Md::new) {
-            if let MdData::Const(constant) = self.module.metadata[node] {
-                let place = || Box::new(FaultPlace { description: "in metadata".into(), ..FaultPlace::default() });
-                self.constant(constant).map_err(|cause| VerifyError { place: place(), cause })?;
+        let metadata = &self.module.metadata;
+        let outer = |node: Md| match &metadata[node] {
+            MdData::Location(location) => location.inlined_at,
+            MdData::Debug(block) if matches!(block.kind(), DebugKind::LexicalBlock | DebugKind::LexicalBlockFile) => {
+                block.node("scope")
+            }
+            _ => None,
+        };
+        // For each node, where the walk began that reached it first.
+        let mut reached_from = vec![None; metadata.count()];
+        for start in (0..metadata.count()).map(Md::new) {
+            match metadata[start] {
+                MdData::Const(constant) => self.constant(constant)?,
+                MdData::Location(Location { inlined_at: Some(call), .. }) => {
+                    require(metadata.location(call).is_some(), Fault::Location)?
+                }
+                _ => {}
+            }
+            let mut next = Some(start);
+            while let Some(node) = next {
+                require(reached_from[node.index()] != Some(start), Fault::ScopeCycle)?;
+                next = reached_from[node.index()].replace(start).is_none().then(|| outer(node)).flatten();
             }
         }
         Ok(())
@@ -72,10 +97,13 @@ impl Checker<'_> {
                 )?;
                 self.attribute_list(info.attrs, signature)
             }
-            GlobalKind::Alias(target) => require(
-                ctx.constant(*target).ty == Type::ptr(global.addr_space),
-                Fault::Global("an alias must name an address"),
-            ),
+            GlobalKind::Alias(target) => {
+                let mut defined = ctx.constant(*target).ty == Type::ptr(global.addr_space);
+                ctx.for_each_global(*target, |id| {
+                    defined &= self.module.get(id).is_some_and(|found| !found.is_declaration())
+                });
+                require(defined, Fault::Global("an alias must name an address within a definition"))
+            }
             GlobalKind::IFunc(resolver) => {
                 require(ctx.constant(*resolver).ty.is_ptr(), Fault::Global("a resolver must be an address"))
             }

@@ -6,12 +6,15 @@
 //! - **Operations**, as instructions and in constants, have the operands, result type and flags that [`Op`](crate::Op)
 //!   allows. Switch cases are distinct integers, structure indices and shuffle masks are constants in range, atomic
 //!   orderings are possible, and whatever is allocated, accessed or stepped over has a size.
-//! - **Calls** match their own signature. Known intrinsics have theirs, and constants where they need them.
+//! - **Calls** match their own signature. Known intrinsics have theirs, and constants where they need them. Inline
+//!   assembly has one constraint for each result, argument and label.
 //! - **Operands** are not erased, are defined on every path to their use, and name no removed global.
 //! - **Types and constants** are built from what they may hold. A `blockaddress` names a block that is marked so.
-//! - **Globals** have a linkage that suits them, initializers and bodies of their own type, and no cycle of aliases.
+//! - **Globals** have a linkage that suits them, initializers and bodies of their own type, and aliases lead to
+//!   definitions.
 //! - **Attributes** have the kind of argument that their keyword needs, on a value that they can describe.
-//! - **Locations** of instructions and debug records are `DILocation`s. Other metadata is not judged.
+//! - **Locations** of instructions and debug records are `DILocation`s, as are the places they were inlined at. Those
+//!   chains, and the chains of lexical blocks, end. Other metadata is not judged.
 
 mod attributes;
 mod body;
@@ -101,6 +104,8 @@ pub enum Fault {
     MissingGlobal,
     #[error("the call does not have the signature of `llvm.{0}`")]
     IntrinsicSignature(&'static str),
+    #[error("the constraints of the inline assembly do not match its results, arguments and labels")]
+    Constraints,
     #[error("the attribute `{0}` has the wrong argument or stands on the wrong type")]
     Attribute(&'static str),
     #[error("{0} must have a size")]
@@ -116,6 +121,8 @@ pub enum Fault {
     Global(&'static str),
     #[error("a debug location is not a `DILocation`")]
     Location,
+    #[error("a debug location or lexical block lies within itself")]
+    ScopeCycle,
 }
 
 type Check<T = ()> = Result<T, Fault>;

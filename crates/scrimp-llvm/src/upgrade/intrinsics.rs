@@ -39,6 +39,7 @@ const OVERLOADS: &[(&str, &[usize])] = &[
     ("sponentry", &[RESULT]),
     ("thread.pointer", &[RESULT]),
     ("prefetch", &[0]),
+    ("eh.typeid.for", &[0]),
     ("objectsize", &[RESULT, 0]),
     ("annotation", &[0, 1]),
     ("ptr.annotation", &[0, 1]),

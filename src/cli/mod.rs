@@ -1,12 +1,14 @@
 //! The command line. Each subcommand has a file with its `Args` and a `run` function.
 
 mod flags;
+mod opt;
 
 use std::num::NonZeroUsize;
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use scrimp_opt::Pass;
 
 use crate::{Diagnostic, Result};
 
@@ -25,17 +27,26 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Opt(Box<opt::Args>),
+}
 
 /// Runs the `scrimp` command on this process's arguments.
 pub fn main() -> ExitCode {
+    main_with(&[])
+}
+
+/// Runs the `scrimp` command with passes of one's own, which hide built-in passes of the same names.
+pub fn main_with(passes: &[Pass]) -> ExitCode {
     report_failure(|| {
-        let cli = Cli::parse_from(flags::accept_single_dashes(&Cli::command(), std::env::args_os()));
+        let mut args = flags::accept_single_dashes(&Cli::command(), std::env::args_os());
+        opt::respell_passes(&mut args, passes);
+        let cli = Cli::parse_from(args);
         use_threads(cli.threads)?;
         match cli.command {
-            None => crate::system::print(Cli::command().render_help().to_string())?,
+            Some(Command::Opt(args)) => opt::run(*args, passes),
+            None => crate::system::print(Cli::command().render_help().to_string()).map(|()| ExitCode::SUCCESS),
         }
-        Ok(ExitCode::SUCCESS)
     })
 }
 

@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
+
+use scrimp_ir::{Context, Module};
 
 use crate::{Diagnostic, Result};
 
@@ -24,6 +27,16 @@ impl Input {
         };
         outcome.map_err(|cause| Diagnostic::io("read", path, cause))?;
         Ok(Input { name, bytes })
+    }
+
+    /// The module that this text or bitcode holds, if it is well formed.
+    pub fn read_module(&self, ctx: &Arc<Context>) -> Result<Module> {
+        let module = scrimp_llvm::read(ctx, &self.bytes).map_err(|error| match error.span.clone() {
+            Some(span) => self.error_at(span, error),
+            None => Diagnostic::error(error).in_file(&self.name),
+        })?;
+        scrimp_ir::verify_module(&module).map_err(|error| Diagnostic::error(error).in_file(&self.name))?;
+        Ok(module)
     }
 
     /// An error that shows the bytes `span` of this text.

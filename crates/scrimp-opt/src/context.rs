@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use scrimp_ir::{Function, ModuleView};
 
-use crate::{Journal, Output, Remark};
+use crate::{Gate, Journal, Output, Remark};
 
 /// Measures code, so that a pass can try a change on a copy and keep it only if it saves bytes.
 pub trait SizeOracle: Sync {
@@ -48,6 +48,7 @@ pub struct Environment<'a> {
     pub oracle: Option<&'a dyn SizeOracle>,
     /// What stood between the angle brackets after the pass's name.
     pub parameters: &'a str,
+    pub(crate) gate: Option<&'a Gate>,
     pub(crate) pass: &'static str,
     pub(crate) journal: Option<&'a Journal>,
 }
@@ -66,6 +67,11 @@ impl<'a> Environment<'a> {
     /// The same settings, recording nothing: for a trial that may be dropped.
     pub fn quiet(&self) -> Environment<'a> {
         Environment { journal: None, parameters: "", ..*self }
+    }
+
+    /// Whether the user has switched off a pass, or a technique within one, with `--disable-pass`.
+    pub fn is_disabled(&self, name: &str) -> bool {
+        self.gate.is_some_and(|gate| gate.is_disabled(name))
     }
 
     /// Adds to a figure of `-stats`. `what` reads well after a number, like "loads removed".

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 /// Collects counts and output.
 #[derive(Debug, Default)]
@@ -16,6 +17,7 @@ pub struct Journal {
 #[derive(Debug, Default)]
 struct Entries {
     counts: BTreeMap<(&'static str, &'static str), usize>,
+    times: BTreeMap<&'static str, Duration>,
     output: Vec<Output>,
 }
 
@@ -65,6 +67,22 @@ impl Journal {
     /// Takes the output.
     pub fn take_output(&self) -> Vec<Output> {
         std::mem::take(&mut self.entries().output)
+    }
+
+    pub(crate) fn take_times(&self) -> BTreeMap<&'static str, Duration> {
+        std::mem::take(&mut self.entries().times)
+    }
+
+    pub(crate) fn add_time(&self, pass: &'static str, time: Duration) {
+        *self.entries().times.entry(pass).or_default() += time;
+    }
+
+    /// Puts remarks in the order of their functions' names, since a module pass may have used several threads.
+    pub(crate) fn sort_remarks(&self) {
+        self.entries().output.sort_by_cached_key(|output| match output {
+            Output::Remark(remark) => Some(remark.function.clone()),
+            _ => None,
+        });
     }
 
     pub(crate) fn wants_remarks(&self) -> bool {

@@ -7,7 +7,10 @@ pub mod analysis;
 mod context;
 pub mod ipo;
 mod journal;
+mod manager;
 mod pass;
+mod presets;
+pub mod print;
 pub mod rules;
 pub mod scalar;
 mod table;
@@ -15,5 +18,9 @@ pub mod utils;
 
 pub use context::{Effort, Environment, PassContext, SizeOracle};
 pub use journal::{Journal, Output, Remark, Verdict};
+pub use manager::{
+    ChangeStyle, Gate, PIPELINE_WORDS, PassManager, Pipeline, PipelineError, Report, RunError, Selection, Watch,
+    closest_name,
+};
 pub use pass::{Pass, PassKind};
 pub use table::PASSES;

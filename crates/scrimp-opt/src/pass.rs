@@ -3,6 +3,7 @@
 use scrimp_ir::{Block, Function, GlobalId, Module};
 
 use crate::analysis::loops::{Loop, Loops};
+use crate::analysis::regions::{Region, Regions};
 use crate::{Environment, PassContext};
 
 /// A function that transforms or reports on code, and the name by which a pipeline asks for it.
@@ -21,6 +22,7 @@ pub enum PassKind {
     Scc(fn(&mut Module, &[GlobalId], &Environment)),
     Function(fn(&mut Function, &PassContext)),
     Loop(fn(&mut Function, &Loops, Loop, &PassContext)),
+    Region(fn(&mut Function, &Regions, Region, &PassContext)),
     Block(fn(&mut Function, Block, &PassContext)),
     ModulePrinter(fn(&Module, &Environment)),
     FunctionPrinter(fn(&Function, &PassContext)),
@@ -56,6 +58,15 @@ impl Pass {
         Pass { name, description, kind: PassKind::Loop(run) }
     }
 
+    /// A pass over each single-entry single-exit region, inner ones first and the whole function last.
+    pub const fn region(
+        name: &'static str,
+        run: fn(&mut Function, &Regions, Region, &PassContext),
+        description: &'static str,
+    ) -> Pass {
+        Pass { name, description, kind: PassKind::Region(run) }
+    }
+
     /// A pass over each block, in the order of the text.
     pub const fn block(
         name: &'static str,
@@ -73,6 +84,11 @@ impl Pass {
     /// A report on each function, frozen ones included, written with [`PassContext::print`].
     pub const fn printer(name: &'static str, run: fn(&Function, &PassContext), description: &'static str) -> Pass {
         Pass { name, description, kind: PassKind::FunctionPrinter(run) }
+    }
+
+    /// Whether this is a printer, which cannot change the code.
+    pub fn only_prints(&self) -> bool {
+        matches!(self.kind, PassKind::ModulePrinter(_) | PassKind::FunctionPrinter(_))
     }
 
     /// Whether a function's body must stay as it is, because it is `optnone` or `naked`.

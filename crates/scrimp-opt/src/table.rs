@@ -1,6 +1,6 @@
 //! Every built-in pass, one to a line.
 
-use crate::Pass;
+use crate::{Pass, print};
 
 /// The built-in passes.
 #[rustfmt::skip]
@@ -34,4 +34,22 @@ pub const PASSES: &[Pass] = &[
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),
 
     // Printers of analyses
+    Pass::module_printer("print", print::module, "Print the module"),
+    Pass::printer("print<domtree>", print::structure::domtree, "The dominator tree"),
+    Pass::printer("print<postdomtree>", print::structure::postdomtree, "The post-dominator tree"),
+    Pass::printer("print<domfrontier>", print::structure::domfrontier, "The dominance frontier of each block"),
+    Pass::printer("print<loops>", print::structure::loops, "The natural loops"),
+    Pass::printer("print<regions>", print::structure::regions, "The tree of single-entry single-exit regions"),
+    Pass::printer("print<def-use>", print::structure::def_use, "The users of each value"),
+    Pass::printer("print<available-exprs>", print::dataflow::available_exprs, "Available expressions per block"),
+    Pass::printer("print<liveness>", print::dataflow::liveness, "Live variables per block"),
+    Pass::printer("print<reaching-defs>", print::dataflow::reaching_defs, "Reaching definitions per block"),
+    Pass::module_printer("print<callgraph>", print::functions::callgraph, "Direct calls, and the graph's components"),
+    Pass::module_printer("print<function-info>", print::functions::function_info, "A table of the functions"),
+    Pass::printer("dot-cfg", print::graphs::dot_cfg, "Write cfg.FUNCTION.dot; with <svg>, a picture"),
+    Pass::printer("dot-cfg-only", print::graphs::dot_cfg_only, "The same without instructions"),
+    Pass::printer("dot-dom", print::graphs::dot_dom, "Write dom.FUNCTION.dot; with <svg>, a picture"),
+    Pass::printer("dot-dom-only", print::graphs::dot_dom_only, "The same without instructions"),
+    Pass::printer("dot-post-dom", print::graphs::dot_post_dom, "Write postdom.FUNCTION.dot; with <svg>, a picture"),
+    Pass::module_printer("dot-callgraph", print::graphs::dot_callgraph, "Write callgraph.dot; with <svg>, a picture"),
 ];

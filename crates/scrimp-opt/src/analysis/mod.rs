@@ -3,6 +3,7 @@
 pub mod alias;
 pub mod call_graph;
 pub mod contents;
+pub mod dataflow;
 pub mod demanded_bits;
 pub mod facts;
 pub mod frontier;
@@ -12,4 +13,5 @@ pub mod loops;
 pub mod postdom;
 pub mod progress;
 pub mod range;
+pub mod regions;
 pub mod value_facts;

@@ -6,7 +6,7 @@ use crate::error::quoted;
 use crate::inst::compress::{FORMS, Field, Form, Slot};
 use crate::inst::print::{ORDERING_SUFFIXES, ROUNDING_NAMES};
 use crate::layout::Value;
-use crate::{Inst, Isa, Item, Modifier, Opcode, Operand, Reach, Reg, csr_number, split_hi_lo};
+use crate::{Inst, Isa, Item, Modifier, Opcode, Operand, Reach, Reg, csr_number};
 
 /// An instruction, and the value of its immediate if that is not yet a number.
 pub(super) struct Draft {
@@ -51,6 +51,15 @@ impl Assembler<'_> {
         }
         for (&operand, &text) in wanted.iter().zip(operands) {
             self.operand(operand, text, &mut draft)?;
+        }
+        // Whoever writes `j .+8` has counted on four bytes, which is what LLVM gives.
+        if let (Some((modifier, target)), &[.., field @ (Operand::BranchOffset | Operand::JumpOffset)]) =
+            (draft.symbolic, wanted)
+            && target.addend != 0
+        {
+            let symbol = self.symbol_for(target);
+            self.emit(Item::EncodedSymbolic { word: draft.inst.encode_uncompressed(), field, modifier, symbol });
+            return Ok(());
         }
         self.emit_draft(draft)
     }
@@ -184,14 +193,9 @@ impl Assembler<'_> {
         {
             return Err(text.fault("this operand cannot take that modifier"));
         }
-        let number = match (modifier, value.as_number()) {
-            (Modifier::Whole, Some(number)) => number,
-            (Modifier::Hi, Some(number)) => split_hi_lo(number as i32).0.into(),
-            (Modifier::Lo, Some(number)) => split_hi_lo(number as i32).1.into(),
-            _ => {
-                draft.symbolic = Some((modifier, value));
-                return Ok(());
-            }
+        let (Modifier::Whole, Some(number)) = (modifier, value.as_number()) else {
+            draft.symbolic = Some((modifier, value));
+            return Ok(());
         };
         // On a 32-bit machine 0xfffffff0 is -16.
         let number = u32::try_from(number).map_or(number, |unsigned| (unsigned as i32).into());

@@ -216,10 +216,10 @@ impl<'a> Assembler<'a> {
     fn emit(&mut self, item: impl Into<Item>) {
         let item = item.into();
         let may_shrink = self.isa.contains(Isa::RELAX)
-            && matches!(
-                item,
-                Item::Symbolic { .. } | Item::EncodedSymbolic { .. } | Item::Jump { scratch: Some(_), .. }
-            )
+            && match item {
+                Item::Symbolic { modifier, .. } | Item::EncodedSymbolic { modifier, .. } => modifier.is_relaxable(),
+                _ => matches!(item, Item::Jump { scratch: Some(_), .. }),
+            }
             || item.is_relax_marker();
         match item.fixed_size(self.isa).filter(|_| !may_shrink) {
             Some(size) => self.end().offset += i64::from(size),

@@ -118,7 +118,8 @@ impl Layout<'_> {
     /// Gives each item its least size, and finds what the linker may relax.
     fn start(&self, id: SectionId) -> SectionLayout {
         let section = self.assembly.section(id);
-        let least_alignment = if section.is_code() { self.assembly.nop_size() } else { 1 };
+        let least_alignment = if section.is_code() { Inst::NOP.size(self.assembly.isa) } else { 1 };
+        let nop = self.assembly.nop_size();
         let mut layout =
             SectionLayout { alignment: section.alignment.max(least_alignment), ..SectionLayout::default() };
         layout.sizes.reserve_exact(section.items.len());
@@ -141,7 +142,7 @@ impl Layout<'_> {
                     let alignment = 1 << log2.min(31);
                     layout.alignment = layout.alignment.max(alignment);
                     let moves = section.is_code() && !layout.relaxable.is_empty();
-                    (0, moves && alignment > least_alignment && limit >= alignment - least_alignment)
+                    (0, moves && alignment > nop && limit >= alignment - nop)
                 }
                 Item::Leb128 { .. } => {
                     layout.leb128s.push(index as u32);

@@ -150,7 +150,8 @@ fn header_flags(assembly: &Assembly) -> elf::FileFlags {
         Abi::Ilp32d => 4,
         Abi::Ilp32e => elf::EF_RISCV_RVE.0,
     };
-    elf::FileFlags(abi | if assembly.extensions_used.contains(Isa::ZCA) { elf::EF_RISCV_RVC.0 } else { 0 })
+    // This flag lets the linker compress any call in the file, so one block's `.option rvc` must not set it.
+    elf::FileFlags(abi | if assembly.isa.contains(Isa::ZCA) { elf::EF_RISCV_RVC.0 } else { 0 })
 }
 
 fn attributes(assembly: &Assembly) -> Vec<u8> {

@@ -246,7 +246,7 @@ impl Printer<'_> {
             Item::Branch { op, rs1, rs2, target, scratch, .. } => {
                 let skip = inverted(op, rs1, rs2);
                 if size <= 4 {
-                    self.inst_with(Inst::branch(op, rs1, rs2, 0), &self.expression(self.layout.value(target))?);
+                    self.transfer(Inst::branch(op, rs1, rs2, 0), target, size)?;
                 } else {
                     let after = self.extra_label();
                     self.inst_with(skip, &after);
@@ -291,7 +291,12 @@ impl Printer<'_> {
                 line!(self, "{directive} {}", self.expression(self.layout.difference(symbol, minus, addend)?)?);
             }
             Item::Leb128 { signed, symbol, minus } => {
-                let number = self.expression(self.layout.difference(symbol, minus, 0)?)?;
+                // GNU `as` 2.40 takes only constants here. Outside code, every assembler agrees with our distances.
+                let value = self.layout.difference(symbol, minus, 0)?;
+                let place = value.plus.and_then(|end| self.layout.place(end));
+                let is_in_data = place.is_some_and(|(section, _)| !self.assembly.section(section).is_code());
+                let number = self
+                    .expression(self.layout.final_number(value).filter(|_| is_in_data).map_or(value, Value::number))?;
                 line!(self, "{} {number}", if signed { ".sleb128" } else { ".uleb128" });
             }
             Item::Align { log2, fill, limit } => {
@@ -310,17 +315,32 @@ impl Printer<'_> {
         Ok(())
     }
 
+    /// A branch or jump of one instruction.
+    fn transfer(&mut self, inst: Inst, target: SymbolId, size: u32) -> Fallible<()> {
+        let value = self.layout.value(target);
+        let target = self.expression(value)?;
+        // LLVM compresses it unasked only if the target is a bare name.
+        match inst.compressed_mnemonic(self.isa).filter(|_| size == 2 && value.addend != 0) {
+            Some(name) if inst.op == Opcode::Jal => line!(self, "{name} {target}"),
+            Some(name) => line!(self, "{name} {}, {target}", inst.rs1.max(inst.rs2)),
+            None => self.inst_with(inst, &target),
+        }
+        Ok(())
+    }
+
     fn jump(&mut self, link: Reg, target: SymbolId, scratch: Option<Reg>, size: u32) -> Fallible<()> {
+        let Some(scratch) = scratch.filter(|_| size == 8) else {
+            return self.transfer(Inst::u(Opcode::Jal, link, 0), target, size);
+        };
         let target = self.expression(self.layout.value(target))?;
         let is_bare = !target.contains(['"', '+', '-']) && !target.starts_with(|first: char| first.is_ascii_digit());
-        match (link, scratch.filter(|_| size == 8)) {
-            (_, None) => self.inst_with(Inst::u(Opcode::Jal, link, 0), &target),
-            (Reg::RA, Some(Reg::RA)) if is_bare => line!(self, "call {target}"),
-            (Reg::ZERO, Some(Reg::T1)) if is_bare => line!(self, "tail {target}"),
-            (Reg::ZERO, Some(scratch)) if is_bare => line!(self, "jump {target}, {scratch}"),
+        match (link, scratch) {
+            (Reg::RA, Reg::RA) if is_bare => line!(self, "call {target}"),
+            (Reg::ZERO, Reg::T1) if is_bare => line!(self, "tail {target}"),
+            (Reg::ZERO, _) if is_bare => line!(self, "jump {target}, {scratch}"),
             // The two assemblers pick different scratch registers for `call t0, f`, and LLVM's `call` takes
             // only a bare name.
-            (_, Some(scratch)) => {
+            _ => {
                 line!(self, ".reloc ., R_RISCV_CALL_PLT, {target}");
                 if self.isa.contains(Isa::RELAX) {
                     line!(self, ".reloc ., R_RISCV_RELAX");

@@ -23,6 +23,9 @@ pub const PASSES: &[Pass] = &[
     Pass::function("sccp", crate::scalar::sccp::run, "Propagate constants and ranges along the edges that can be taken"),
     Pass::function("correlated-propagation", crate::scalar::correlated::run, "Use what dominating branches say about values"),
     Pass::module("ipsccp", crate::ipo::ipsccp::run, "Propagate constants through arguments, results and private variables"),
+    Pass::function("simplifycfg", crate::scalar::simplifycfg::run, "Remove needless blocks and branches, and share what arms have in common"),
+    Pass::function("jump-threading", crate::scalar::jump_threading::run, "Bypass branches whose outcome an edge decides"),
+    Pass::module("switch-to-lookup", crate::ipo::switch_to_lookup::run, "Replace switches that choose constants by tables"),
 
     // Arithmetic
 
@@ -32,6 +35,9 @@ pub const PASSES: &[Pass] = &[
 
     // Loop form
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),
+    Pass::function("loop-rotate", crate::scalar::loop_rotate::run, "Test at the bottom of loops that are sure to run once"),
+    Pass::function("loop-deletion", crate::scalar::loop_deletion::run, "Delete loops that end and have no effect"),
+    Pass::function("loop-reduce", crate::scalar::loop_reduce::run, "Choose the counters and pointers of each loop by bytes"),
 
     // Printers of analyses
     Pass::module_printer("print", print::module, "Print the module"),

@@ -8,6 +8,7 @@ pub mod demanded_bits;
 pub mod facts;
 pub mod frontier;
 pub mod graph;
+pub mod induction;
 pub mod known_bits;
 pub mod loops;
 pub mod postdom;

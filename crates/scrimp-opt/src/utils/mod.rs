@@ -2,6 +2,7 @@
 
 pub mod dead;
 pub mod edges;
+pub mod expander;
 pub mod loop_form;
 pub mod motion;
 pub mod numbering;
@@ -11,3 +12,4 @@ pub mod rewrite;
 pub mod simplify;
 pub mod slot_debug;
 pub mod ssa_updater;
+pub mod threading;

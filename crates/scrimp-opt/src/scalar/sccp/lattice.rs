@@ -90,6 +90,7 @@ impl Belief {
     pub fn merge(&mut self, other: &Belief, hurry: bool) -> bool {
         let merged = match (&mut *self, other) {
             (Belief::Anything, _) | (_, Belief::Nothing) => return false,
+            (Belief::Undefined | Belief::Exactly(_), Belief::Undefined) => return false,
             (Belief::Nothing, _) => other.clone(),
             (Belief::Members(members), Belief::Members(_) | Belief::Undefined) => {
                 let merge = |(index, member): (usize, &mut Belief)| member.merge(&other.member(index), hurry);
@@ -100,7 +101,7 @@ impl Belief {
                 merged.merge(&Belief::Undefined, hurry);
                 merged
             }
-            (Belief::Exactly(_), Belief::Undefined) => return false,
+
             (Belief::Exactly(one), Belief::Exactly(another)) if one == another => return false,
             (Belief::Within { range, .. }, Belief::Undefined) => Belief::within(*range, true),
             (Belief::Within { range, or_undef }, Belief::Within { range: more, or_undef: more_undef }) => {

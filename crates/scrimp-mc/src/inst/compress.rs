@@ -85,31 +85,12 @@ const DOUBLE_RELOAD: Field = unsigned([5, NO, NO, NO, NO, NO, 4, 3, 8, 7, 6]);
 const WORD_SPILL: Field = unsigned([5, 4, 3, 2, 7, 6, NO, NO, NO, NO, NO]);
 const DOUBLE_SPILL: Field = unsigned([5, 4, 3, 8, 7, 6, NO, NO, NO, NO, NO]);
 
-/// Expands the table twice: into a list, and into a `match` in which each form's test is folded to a few comparisons.
 macro_rules! forms {
     ($($op:ident { $($name:literal $extension:ident $bits:literal $slots:expr, $imm:expr;)+ })*) => {
-        /// Every form. Of several with one name, the first is what the name means.
-        pub(crate) static FORMS: &[Form] = &[$($(forms!(@row $op $name $extension $bits $slots, $imm),)+)*];
-
-        /// The form that the encoder picks for `inst`.
-        #[inline]
-        pub(super) fn form_for(inst: Inst, isa: Isa) -> Option<&'static Form> {
-            match inst.op {
-                $(Opcode::$op => {
-                    $({
-                        const FORM: &Form = &forms!(@row $op $name $extension $bits $slots, $imm);
-                        if isa.contains(FORM.extension) & FORM.accepts(inst) {
-                            return Some(FORM);
-                        }
-                    })+
-                    None
-                })*
-                _ => None,
-            }
-        }
-    };
-    (@row $op:ident $name:literal $extension:ident $bits:literal $slots:expr, $imm:expr) => {
-        Form { name: $name, op: Opcode::$op, extension: Isa::$extension, bits: $bits, slots: $slots, imm: $imm }
+        /// Every form, in the encoder's order of preference. Of several with one name, the first is what the name means.
+        pub(crate) const FORMS: &[Form] = &[$($(
+            Form { name: $name, op: Opcode::$op, extension: Isa::$extension, bits: $bits, slots: $slots, imm: $imm },
+        )+)*];
     };
 }
 
@@ -207,15 +188,13 @@ forms! {
 }
 
 impl Form {
-    /// Whether the operands of `inst` fit this form.
-    #[inline(always)]
+    /// Whether `inst` fits this form.
     pub fn accepts(&self, inst: Inst) -> bool {
-        // `c.lui` sign-extends its six bits to the 20 of `lui`.
-        let imm = if matches!(self.op, Opcode::Lui) { inst.imm << 12 >> 12 } else { inst.imm };
-        self.slots[0].accepts(inst.rd, inst.rd)
-            & self.slots[1].accepts(inst.rs1, inst.rd)
-            & self.slots[2].accepts(inst.rs2, inst.rd)
-            & self.imm.accepts(imm)
+        let fitting = super::form_sets::fitting_forms(inst, Isa::COMPRESSED);
+        FORMS
+            .iter()
+            .enumerate()
+            .any(|(index, form)| fitting >> index & 1 != 0 && form.name == self.name && form.slots == self.slots)
     }
 
     /// Encodes an instruction that this form accepts.
@@ -261,7 +240,7 @@ impl Form {
         };
         let imm = if self.op == Opcode::Lui { imm & 0xf_ffff } else { imm };
         let inst = Inst { rd: regs[0], rs1: regs[1], rs2: regs[2], imm, ..Inst::new(self.op) };
-        (self.accepts(inst) && self.encode(inst) == word).then_some(inst)
+        (self.encode(inst) == word && self.accepts(inst)).then_some(inst)
     }
 
     /// Whether the slot with this index names a float register.
@@ -276,30 +255,16 @@ fn bit_moves(layout: [u8; 11]) -> impl Iterator<Item = (u8, u8)> {
 }
 
 impl Slot {
-    #[inline(always)]
-    fn accepts(self, reg: Reg, rd: Reg) -> bool {
+    /// Whether this register fits, apart from being tied.
+    pub(super) const fn accepts(self, reg: Reg) -> bool {
         match self {
             Unused | Any(_) => true,
-            Is(required) => reg == required,
-            Sp => reg == Reg::SP,
-            Tied => reg == rd,
+            Is(required) => reg.0 == required.0,
+            Sp => reg.0 == Reg::SP.0,
+            Tied => false,
             Low(_) => reg.is_compressible(),
-            NotZero(_) => reg != Reg::ZERO,
-            NotZeroOrSp(_) => (reg != Reg::ZERO) & (reg != Reg::SP),
-        }
-    }
-}
-
-impl Field {
-    #[inline(always)]
-    fn accepts(&self, imm: i32) -> bool {
-        match *self {
-            Absent => true,
-            Exactly(value) => imm == value,
-            Field::Bits { mask, signed, nonzero, .. } => {
-                let bias = if signed { 1 << mask.ilog2() } else { 0 };
-                (imm.wrapping_add(bias) & !mask == 0) & (!nonzero | (imm != 0))
-            }
+            NotZero(_) => reg.0 != 0,
+            NotZeroOrSp(_) => reg.0 != 0 && reg.0 != Reg::SP.0,
         }
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod compress;
 mod constant;
 pub(crate) mod csr;
+mod form_sets;
 mod format;
 pub(crate) mod print;
 mod table;
@@ -122,12 +123,13 @@ impl Inst {
     /// The bytes it takes, 2 or 4, once compressed as far as `isa` allows.
     #[inline]
     pub fn size(self, isa: Isa) -> u32 {
-        if compress::form_for(self, isa).is_some() || self.op >= Opcode::CmPush { 2 } else { 4 }
+        let is_short = (form_sets::fitting_forms(self, isa) != 0) | (self.op >= Opcode::CmPush);
+        4 - 2 * u32::from(is_short)
     }
 
     /// The name of the compressed form that the encoder picks, such as `c.lwsp`.
     pub fn compressed_mnemonic(self, isa: Isa) -> Option<&'static str> {
-        compress::form_for(self, isa).map(|form| form.name)
+        form_sets::form_for(self, isa).map(|form| form.name)
     }
 
     /// Whether every operand is in range and of the right register class.
@@ -143,7 +145,7 @@ impl Inst {
 
     /// The shortest encoding of a valid instruction. [`encoded_size`] tells its length.
     pub fn encode(self, isa: Isa) -> u32 {
-        match compress::form_for(self, isa) {
+        match form_sets::form_for(self, isa) {
             Some(form) => form.encode(self),
             None => self.encode_uncompressed(),
         }

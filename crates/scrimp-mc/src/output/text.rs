@@ -339,12 +339,9 @@ impl Printer<'_> {
             (Reg::ZERO, Reg::T1) if is_bare => line!(self, "tail {target}"),
             (Reg::ZERO, _) if is_bare => line!(self, "jump {target}, {scratch}"),
             // The two assemblers pick different scratch registers for `call t0, f`, and LLVM's `call` takes
-            // only a bare name.
+            // only a bare name. This form is not marked relaxable, since LLVM would still resolve branches over it.
             _ => {
                 line!(self, ".reloc ., R_RISCV_CALL_PLT, {target}");
-                if self.isa.contains(Isa::RELAX) {
-                    line!(self, ".reloc ., R_RISCV_RELAX");
-                }
                 line!(self, "auipc {scratch}, 0");
                 let jalr = Inst::i(Opcode::Jalr, link, scratch, 0);
                 line!(self, ".insn 4, {:#x} # {jalr}", jalr.encode_uncompressed());

@@ -3,7 +3,7 @@
 use object::{Object, ObjectSection, ObjectSymbol};
 use scrimp_mc::{Abi, Assembly, Binding, Inst, Isa, Item, Opcode, Reach, Reg, SectionId, SectionSpec, SymbolId};
 
-use crate::tools::{GNU_LD, LLD, Random, gnu_as, link, llvm_mc, section};
+use crate::tools::{GNU_LD, LLD, Random, assemble, gnu_as, link, llvm_mc, section};
 
 fn start(features: &str) -> (Assembly, SectionId, Isa) {
     let isa = Isa::from_features(features).unwrap();
@@ -115,6 +115,19 @@ fn random_branches_and_tables_are_right_after_linker_relaxation() {
         for (&offset, &(op, target, is_aligned)) in offsets.iter().zip(&transfers) {
             assert_eq!(destination(&bytes, offset, op, isa), offsets[target]);
             assert!(!is_aligned || offset % 16 == 0);
+        }
+    }
+}
+
+#[test]
+fn loops_around_calls_that_text_cannot_spell_stay_right() {
+    for call in ["call t0, ext", "call ext + 4", "tail ext + 4"] {
+        let assembly = assemble(&format!("call ext; beqz a0, 1f; 1: nop; {call}; bne a2, a3, 1b"), "+c,+relax");
+        let text = assembly.to_text().unwrap();
+        for object in [assembly.to_elf().unwrap(), llvm_mc(&text, "+c"), gnu_as(&text)] {
+            let bytes = section(&link(LLD, &object), ".text");
+            let start = destination(&bytes, bytes.len() - 4, Opcode::Bne, Isa::ZCA);
+            assert_eq!(Inst::decode(&bytes[start..], Isa::ZCA), Some((Inst::NOP, 2)), "{call}");
         }
     }
 }

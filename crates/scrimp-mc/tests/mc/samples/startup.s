@@ -75,7 +75,7 @@ main:
 	.cfi_register s1, a0
 	.cfi_escape 0x00, 0x00
 	.fill 100, 4, 0x13
-	call t0, ext
+	call ra, ext
 	.cfi_restore_state
 	.cfi_adjust_cfa_offset -16
 	.cfi_restore ra

@@ -4,9 +4,14 @@ pub use scrimp_ir as ir;
 pub use scrimp_llvm as llvm;
 pub use scrimp_mc as mc;
 pub use scrimp_opt as opt;
+pub use scrimp_riscv as riscv;
 
 pub mod cli;
 mod diagnostic;
+mod image;
+pub mod link;
+pub mod pipeline;
 pub mod system;
+mod target;
 
 pub use diagnostic::{Diagnostic, Result};

@@ -1,6 +1,9 @@
 //! The command line. Each subcommand has a file with its `Args` and a `run` function.
 
+mod build;
+mod compile;
 mod flags;
+mod ld;
 mod opt;
 
 use std::num::NonZeroUsize;
@@ -20,7 +23,7 @@ const INTERNAL_ERROR: u8 = 101;
 #[command(name = "scrimp", version, propagate_version = true, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Command,
     /// How many threads to use. The output does not depend on it [default: one per core]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -28,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Build(Box<build::Args>),
+    Compile(Box<compile::Args>),
     Opt(Box<opt::Args>),
 }
 
@@ -44,10 +49,16 @@ pub fn main_with(passes: &[Pass]) -> ExitCode {
         let cli = Cli::parse_from(args);
         use_threads(cli.threads)?;
         match cli.command {
-            Some(Command::Opt(args)) => opt::run(*args, passes),
-            None => crate::system::print(Cli::command().render_help().to_string()).map(|()| ExitCode::SUCCESS),
+            Command::Build(args) => build::run(*args),
+            Command::Compile(args) => compile::run(*args),
+            Command::Opt(args) => opt::run(*args, passes),
         }
     })
+}
+
+/// Runs the `scrimp-ld` command on this process's arguments.
+pub fn linker_main() -> ExitCode {
+    report_failure(|| ld::run(std::env::args_os().skip(1).collect()))
 }
 
 /// Runs a command, and turns its error or panic into a message and an exit status.

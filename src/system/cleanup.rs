@@ -72,10 +72,14 @@ impl Scratch {
         &self.0
     }
 
-    /// Writes the file `name` in the folder, and returns its path.
+    /// Writes the file `name` in the folder, with any folders that it needs, and returns its path.
     pub fn write(&self, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.0.join(name);
-        fs::write(&path, bytes).map_err(|cause| Diagnostic::io("write", &path, cause))?;
+        // The lock keeps an interruption from removing the folder just before we would make it again.
+        let folders = live();
+        let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+        drop(folders);
+        made.and_then(|()| fs::write(&path, bytes)).map_err(|cause| Diagnostic::io("write", &path, cause))?;
         Ok(path)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::Read;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -31,16 +30,21 @@ impl Input {
 
     /// The module that this text or bitcode holds, if it is well formed.
     pub fn read_module(&self, ctx: &Arc<Context>) -> Result<Module> {
-        let module = scrimp_llvm::read(ctx, &self.bytes).map_err(|error| match error.span.clone() {
-            Some(span) => self.error_at(span, error),
-            None => Diagnostic::error(error).in_file(&self.name),
-        })?;
-        scrimp_ir::verify_module(&module).map_err(|error| Diagnostic::error(error).in_file(&self.name))?;
-        Ok(module)
+        read_module(ctx, &self.name, &self.bytes)
     }
+}
 
-    /// An error that shows the bytes `span` of this text.
-    pub fn error_at(&self, span: Range<usize>, message: impl Display) -> Diagnostic {
-        Diagnostic::error(message).in_file(&self.name).at(&self.bytes, span)
-    }
+/// Reads and verifies the text or bitcode of the file that messages call `name`.
+pub fn read_module(ctx: &Arc<Context>, name: impl Display, bytes: &[u8]) -> Result<Module> {
+    let module = scrimp_llvm::read(ctx, bytes).map_err(|error| {
+        let located = Diagnostic::error(&error).in_file(&name);
+        error.span.into_iter().fold(located, |located, span| located.at(bytes, span))
+    })?;
+    scrimp_ir::verify_module(&module).map_err(|error| Diagnostic::error(error).in_file(name))?;
+    Ok(module)
+}
+
+/// A text without the mark that some editors put at its start.
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

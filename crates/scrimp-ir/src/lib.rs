@@ -26,6 +26,7 @@ mod module;
 mod op;
 mod remap;
 mod types;
+mod used;
 mod value;
 mod verify;
 

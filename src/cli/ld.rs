@@ -1,0 +1,77 @@
+//! `scrimp-ld`: takes its own options out of a linker's command line, and links with the rest.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use bstr::ByteSlice;
+use clap::Parser;
+use scrimp_opt::Effort;
+
+use crate::link::{self, Settings};
+use crate::{Result, system};
+
+const EXAMPLES: &str = "\
+Every other argument goes to the real linker.
+
+Examples:
+  clang --target=riscv32-unknown-elf -Oz -flto --ld-path=scrimp-ld -T link.ld main.c -o firmware.elf
+  rustc --target riscv32imac-unknown-none-elf -Clinker=scrimp-ld -Clinker-plugin-lto main.rs";
+
+/// Stand in for the linker: compile the LLVM bitcode among the inputs into small RV32 code, then link
+#[derive(Parser)]
+#[command(name = "scrimp-ld", override_usage = "scrimp-ld [OPTIONS] LINKER-ARGUMENTS...")]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+struct Args {
+    /// How much time to trade for bytes: quick, normal or max
+    #[arg(long, value_name = "EFFORT", default_value_t, require_equals = true)]
+    scrimp_effort: Effort,
+    /// The real linker [default: ld.lld, ld.lld-NN, rust-lld or GNU ld, whichever is found first]
+    #[arg(long, value_name = "PROGRAM", require_equals = true)]
+    scrimp_linker: Option<OsString>,
+    /// Keep the merged IR, the optimized IR and the object beside the output
+    #[arg(long, visible_alias = "save-temps")]
+    scrimp_save_temps: bool,
+    /// How many threads to use; `--threads=N` sets this too [default: one per core]
+    #[arg(long, value_name = "N", require_equals = true)]
+    scrimp_threads: Option<NonZeroUsize>,
+}
+
+/// Runs the command on the words after the program's name.
+pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
+    let mut ours = vec![OsString::from("scrimp-ld")];
+    let mut theirs = Vec::new();
+    if words.is_empty() {
+        ours.push("--help".into());
+    }
+    let mut words = link::expand_response_files(words)?.into_iter();
+    while let Some(word) = words.next() {
+        let bytes = word.as_encoded_bytes();
+        let option = bytes.strip_prefix(b"--").or(bytes.strip_prefix(b"-")).unwrap_or_default();
+        let (name, value) = option.split_once_str("=").map_or((option, None), |(name, value)| (name, Some(value)));
+        match name {
+            b"save-temps" => ours.push("--save-temps".into()),
+            // lld's option, which GNU ld would refuse.
+            b"threads" => {
+                let count = value.map(|count| count.to_os_str_lossy().into_owned()).or_else(|| words.next());
+                ours.push(["--scrimp-threads=".into(), count.unwrap_or_default()].into_iter().collect());
+            }
+            _ if name == b"help" || name.starts_with(b"scrimp") => {
+                ours.push([b"--", option].concat().to_os_str_lossy().into_owned());
+            }
+            _ => theirs.push(word),
+        }
+    }
+    let args = Args::parse_from(ours);
+    super::use_threads(args.scrimp_threads)?;
+
+    let asks_version = theirs.iter().any(|word| word == "--version");
+    let settings =
+        Settings { effort: args.scrimp_effort, linker: args.scrimp_linker, save_temps: args.scrimp_save_temps };
+    let status = link::link(theirs, &settings)?;
+    // Build systems read the first line to learn which linker this is.
+    if asks_version {
+        system::print(concat!("scrimp-ld ", env!("CARGO_PKG_VERSION"), "\n"))?;
+    }
+    Ok(status)
+}

@@ -53,7 +53,7 @@ pub enum LinkError {
     NoInput,
     #[error("`{symbol}` is defined in both {first} and {second}")]
     Duplicate { symbol: BString, first: String, second: String },
-    #[error("`{symbol}` {what} in {first} and {second}")]
+    #[error("`{symbol}` {what} {first} and {second}")]
     Mismatch { symbol: BString, what: &'static str, first: String, second: String },
     #[error("{first} is for {first_target}, but {second} is for {second_target}")]
     Target { first: String, first_target: String, second: String, second_target: String },

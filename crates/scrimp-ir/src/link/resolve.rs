@@ -148,9 +148,9 @@ impl Resolution {
         let appended =
             |global: &Global| ctx.member_type(global.value_type, 0).filter(|_| global.linkage == Linkage::Appending);
         let mismatch = if rival.thread_local.is_some() != global.thread_local.is_some() {
-            Some("is thread-local and not")
+            Some("is thread-local in only one of")
         } else {
-            (appended(rival) != appended(global)).then_some("has members of different types")
+            (appended(rival) != appended(global)).then_some("has members of different types in")
         };
         if let Some(what) = mismatch {
             let (symbol, first, second) = names();

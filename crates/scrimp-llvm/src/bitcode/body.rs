@@ -20,6 +20,7 @@ pub struct Body {
     pub func: Function,
     pub attachments: Attachments,
     pub nodes: Vec<MdData>,
+    pub operand_lists: Vec<(Md, MdData)>,
     pub block_addresses: Vec<(GlobalId, Block)>,
     passes_metadata: bool,
 }
@@ -32,6 +33,10 @@ impl Body {
         }
         let ctx = self.func.ctx.clone();
         self.nodes.iter_mut().for_each(|data| data.for_each_ref_mut(|node| *node = map(*node)));
+        for (owner, list) in &mut self.operand_lists {
+            *owner = map(*owner);
+            list.for_each_ref_mut(|node| *node = map(*node));
+        }
         let pairs: Vec<_> = ctx.attached(self.attachments).iter().map(|&(kind, node)| (kind, map(node))).collect();
         self.attachments = ctx.attach(&pairs);
         self.func.map_metadata(&map);
@@ -109,7 +114,14 @@ pub fn read(module: &ModuleView, tables: &Tables, id: GlobalId, raw: RawBlock) -
         return malformed("a block has no terminator");
     }
     let BodyReader { func, attachments, nodes, block_addresses, passes_metadata, .. } = reader;
-    Ok(Body { func, attachments, nodes: nodes.own, block_addresses, passes_metadata })
+    Ok(Body {
+        func,
+        attachments,
+        nodes: nodes.own,
+        operand_lists: nodes.operand_lists,
+        block_addresses,
+        passes_metadata,
+    })
 }
 
 impl BodyReader<'_> {

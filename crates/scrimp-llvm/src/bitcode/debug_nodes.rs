@@ -125,7 +125,6 @@ fn irregular_fields(
     let mut number = |name, value: Option<u64>| value.into_iter().for_each(|value| set(name, Field::Number(value)));
     let second_option = Some(options >> 1 & 1);
     match kind {
-        DebugKind::Generic if field(3).is_some() => return Err(Fault::Unsupported("a `GenericDINode` has operands")),
         DebugKind::Namespace => number("exportSymbols", second_option),
         DebugKind::Label => {
             number("isArtificial", second_option);
@@ -159,12 +158,14 @@ fn irregular_fields(
         }
         DebugKind::FixedPointType => {
             const RATIONAL: u64 = 2;
+            // The IR reads these numbers as signed, so unsigned ones get a clear bit on top.
+            let spare_bit = u64::from(field(4) == Some(gimli::constants::DW_ATE_unsigned_fixed.0.into()));
             let is_rational = field(6) == Some(RATIONAL);
             number("factor", field(7).filter(|_| !is_rational).map(|factor| factor as i32 as u64));
             record.take_many(8)?;
             for name in ["numerator", "denominator"].into_iter().filter(|_| is_rational) {
                 let shape = record.take()?;
-                set(name, wide(shape & 0xffff_ffff, record.take_many(shape >> 32)?)?);
+                set(name, wide((shape & 0xffff_ffff) + spare_bit, record.take_many(shape >> 32)?)?);
             }
         }
         _ => {}

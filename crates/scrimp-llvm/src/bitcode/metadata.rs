@@ -24,6 +24,8 @@ pub struct Nodes<'a> {
     earlier: &'a [MdData],
     pub own: Vec<MdData>,
     pub locals: FxHashMap<u64, Local>,
+    /// The operands of each `GenericDINode`. They need a tuple, for which the file has no number.
+    pub operand_lists: Vec<(Md, MdData)>,
     pub named: Vec<(Str, Vec<Md>)>,
     /// For each global, its number, and then the numbers of its attachments.
     pub global_attachments: Vec<Box<[u64]>>,
@@ -36,6 +38,7 @@ impl<'a> Nodes<'a> {
             earlier,
             own: Vec::new(),
             locals: FxHashMap::default(),
+            operand_lists: Vec::new(),
             named: Vec::new(),
             global_attachments: Vec::new(),
         }
@@ -70,11 +73,11 @@ impl<'a> Nodes<'a> {
         block: RawBlock,
         constant: impl Fn(u64) -> Option<Const>,
     ) -> Result<()> {
-        let (start, mut name) = (self.own.len(), Str::EMPTY);
+        let (start, first_list, mut name) = (self.own.len(), self.operand_lists.len(), Str::EMPTY);
         info.for_each_record(block, |code, mut record| {
             let local = |nodes: &mut Self, local| {
                 nodes.locals.insert(nodes.count() as u64, local);
-                MdData::Tuple { distinct: false, items: Box::default() }
+                tuple(&[], false)
             };
             let data = match code {
                 node::VALUE => {
@@ -82,10 +85,7 @@ impl<'a> Nodes<'a> {
                     constant(id).map_or_else(|| local(self, Local::Value(id, ty)), MdData::Const)
                 }
                 node::ARG_LIST => local(self, Local::List(record.fields.into())),
-                node::TUPLE | node::DISTINCT_TUPLE => {
-                    let items = record.fields.iter().map(|&field| nullable(field)).collect();
-                    MdData::Tuple { distinct: code == node::DISTINCT_TUPLE, items }
-                }
+                node::TUPLE | node::DISTINCT_TUPLE => tuple(record.fields, code == node::DISTINCT_TUPLE),
                 node::LOCATION => {
                     let distinct = record.take()? != 0;
                     MdData::Location(Location { distinct, ..location(record, 1)? })
@@ -107,11 +107,14 @@ impl<'a> Nodes<'a> {
                 node::KIND | node::INDEX | node::INDEX_OFFSET => return Ok(()),
                 _ => MdData::Debug(debug_nodes::read(self, code, record)?),
             };
+            if code == node::GENERIC && record.fields.len() > 4 {
+                self.operand_lists.push((Md::new(self.count()), tuple(&record.fields[4..], false)));
+            }
             self.own.push(data);
             Ok(())
         })?;
         let (count, mut all_exist) = (self.count(), true);
-        for data in &self.own[start..] {
+        for data in self.own[start..].iter().chain(self.operand_lists[first_list..].iter().map(|(_, list)| list)) {
             data.for_each_ref(|node| all_exist &= node.index() < count);
         }
         if all_exist { Ok(()) } else { Err(Fault::Missing("metadata node")) }
@@ -138,6 +141,10 @@ impl<'a> Nodes<'a> {
         let pairs: smallvec::SmallVec<[(Str, Md); 4]> = fields.as_chunks().0.iter().map(pair).collect::<Result<_>>()?;
         Ok(self.ctx.attach(&pairs))
     }
+}
+
+fn tuple(fields: &[u64], distinct: bool) -> MdData {
+    MdData::Tuple { distinct, items: fields.iter().map(|&field| nullable(field)).collect() }
 }
 
 /// A reference that is written as one more than the node's number, or as zero. It is checked when its block ends.

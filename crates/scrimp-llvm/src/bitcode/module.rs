@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use scrimp_ir::{Block, ConstKind, Context, DataLayout, EntityRef, GlobalId, Md, MdData, Module, Str, Type};
+use scrimp_ir::{Block, ConstKind, Context, DataLayout, EntityRef, Field, GlobalId, Md, MdData, Module, Str, Type};
 
 use super::attributes::AttrLists;
 use super::body::{self, Body};
@@ -43,14 +43,21 @@ struct Reader<'a> {
     tables: Tables,
     with_body: Vec<GlobalId>,
     block_addresses: Vec<(GlobalId, Block)>,
+    operand_lists: Vec<(Md, MdData)>,
 }
 
 pub fn read(ctx: &Arc<Context>, raw: RawBlock, names: &[u8]) -> Result<Module, ReadError> {
     let no_info = BlockInfo::default();
     let outline = Outline::read(&no_info, raw).map_err(|fault| fault.at("the module's outline"))?;
-    let (with_body, block_addresses) = Default::default();
-    let mut reader =
-        Reader { module: Module::new(ctx.clone()), outline, tables: Tables::default(), with_body, block_addresses };
+    let (with_body, block_addresses, operand_lists) = Default::default();
+    let mut reader = Reader {
+        module: Module::new(ctx.clone()),
+        outline,
+        tables: Tables::default(),
+        with_body,
+        block_addresses,
+        operand_lists,
+    };
     reader.header().map_err(|fault| fault.at("the module's header"))?;
     reader.types_and_attributes().map_err(|fault| fault.at("the types and attributes"))?;
     reader.globals(names).map_err(|fault| fault.at("the globals and constants"))?;
@@ -176,7 +183,7 @@ impl Reader<'_> {
             self.module[id].attachments = nodes.attachments(&tables.kinds, record.fields)?;
         }
         self.module.named_metadata.extend(nodes.named);
-        tables.nodes = nodes.own;
+        (tables.nodes, self.operand_lists) = (nodes.own, nodes.operand_lists);
         Ok(())
     }
 
@@ -213,6 +220,13 @@ impl Reader<'_> {
             module[body.func.id].attachments = body.attachments;
             module.set_body(body.func);
             self.block_addresses.extend(body.block_addresses);
+            self.operand_lists.extend(body.operand_lists);
+        }
+        for (owner, list) in self.operand_lists.drain(..) {
+            let list = module.metadata.add(list);
+            if let MdData::Debug(node) = &mut module.metadata[owner] {
+                node.set("operands", Field::Node(Some(list)));
+            }
         }
         Ok(())
     }

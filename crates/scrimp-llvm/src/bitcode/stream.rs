@@ -233,7 +233,8 @@ impl<'a> BlockReader<'a> {
         self.blob = &[];
         loop {
             match bits.fixed(self.width)? as usize {
-                0 => return Ok(None),
+                0 if bits.rest().is_empty() => return Ok(None),
+                0 => return malformed("a block ends before its stated length"),
                 1 => return Ok(Some(Entry::Block(bits.block()?))),
                 2 => self.own.push(bits.abbreviation()?),
                 3 => {

@@ -2,8 +2,8 @@
 
 use crate::judge::{assert_round_trip, assert_upgrades_as, run};
 
-const C: (&str, &[u8]) = ("c", include_bytes!("../sources/features.c"));
-const CPP: (&str, &[u8]) = ("c++", include_bytes!("../sources/features.cpp"));
+pub const C: (&str, &[u8]) = ("c", include_bytes!("../sources/features.c"));
+pub const CPP: (&str, &[u8]) = ("c++", include_bytes!("../sources/features.cpp"));
 
 /// Compiles a source to text with `-S` among the flags, or to bitcode with `-c`.
 pub fn clang(program: &str, (language, source): (&str, &[u8]), flags: &str) -> Vec<u8> {

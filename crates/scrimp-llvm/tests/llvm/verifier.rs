@@ -115,7 +115,7 @@ fn faults_of_edits_to_globals() {
         edit(&mut module, variable);
         verify_module(&module).unwrap_err().cause
     };
-    assert_eq!(after(|module, id| drop(module.remove_global(id))), Fault::MissingGlobal);
+    assert_eq!(after(|module, id| _ = module.remove_global(id)), Fault::MissingGlobal);
     assert_eq!(
         after(|module, id| module[id].value_type = Type::I8),
         Fault::Global("the initializer does not have the variable's type")

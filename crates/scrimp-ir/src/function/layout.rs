@@ -49,6 +49,11 @@ const APPEND_GAP: u64 = 1 << 32;
 const INSERT_GAP: u64 = 1 << 14;
 
 impl Order {
+    pub fn reserve(&mut self, insts: usize, blocks: usize) {
+        self.insts.reserve(insts);
+        self.blocks.reserve(blocks);
+    }
+
     pub fn add_inst(&mut self) {
         self.insts.push(InstNode::default());
     }

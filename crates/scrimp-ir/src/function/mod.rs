@@ -89,6 +89,15 @@ impl Function {
         }
     }
 
+    /// Makes room for more instructions, operands and blocks, when a reader can guess how many come.
+    pub fn reserve(&mut self, insts: usize, operands: usize, blocks: usize) {
+        self.insts.reserve(insts);
+        self.blocks.reserve(blocks);
+        self.operands.reserve(operands);
+        self.links.reserve(operands);
+        self.order.reserve(insts, blocks);
+    }
+
     /// A number that grows with every edit. Compare it to learn whether a pass changed anything.
     pub fn revision(&self) -> u64 {
         self.revision

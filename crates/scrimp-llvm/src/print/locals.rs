@@ -80,13 +80,19 @@ impl<'a> Locals<'a> {
     }
 
     /// Writes a name without its `%`.
-    #[inline]
     pub fn write_name(&self, out: &mut Text, value: Value) {
         match self.index(value).map_or(Label::Missing, |index| self.labels[index]) {
-            Label::Number(number) => out.number(number),
+            Label::Number(number) => _ = out.number(number),
+            other => self.write_text(out, value, other),
+        }
+    }
+
+    #[inline(never)]
+    fn write_text(&self, out: &mut Text, value: Value, label: Label) {
+        match label {
             Label::Name => out.name(self.func.name(value)),
             Label::Suffixed(suffix) => out.name(&suffixed(self.func.name(value), suffix)),
-            Label::Missing => out.put("<badref>"),
+            Label::Missing | Label::Number(_) => out.put("<badref>"),
         };
     }
 }

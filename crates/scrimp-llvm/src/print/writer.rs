@@ -1,5 +1,6 @@
 //! The printer's state, and how numbers, names and strings are spelled.
 
+use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 use scrimp_ir::{Context, ModuleView, Str, Type};
@@ -13,14 +14,14 @@ use crate::syntax::is_name_byte;
 pub struct Text(Vec<u8>);
 
 impl Text {
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, text: &str) -> &mut Self {
         self.0.extend_from_slice(text.as_bytes());
         self
     }
 
     /// Writes `text` if `condition` holds.
-    #[inline]
+    #[inline(always)]
     pub fn put_if(&mut self, condition: bool, text: &str) -> &mut Self {
         if condition { self.put(text) } else { self }
     }
@@ -32,8 +33,18 @@ impl Text {
     }
 
     #[inline]
-    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.put(itoa::Buffer::new().format(number))
+    pub fn number(&mut self, number: impl TryInto<u32> + Display + Copy) -> &mut Self {
+        let Ok(mut rest @ ..100_000_000) = number.try_into() else { return self.put(&number.to_string()) };
+        // Up to eight digits gather in one word, which is stored whole: copying a varying length takes a call.
+        let (mut digits, mut end) = (0u64, self.len());
+        loop {
+            (digits, rest, end) = (digits << 8 | u64::from(b'0') | u64::from(rest % 10), rest / 10, end + 1);
+            if rest == 0 {
+                self.extend_from_slice(&digits.to_le_bytes());
+                self.truncate(end);
+                return self;
+            }
+        }
     }
 
     /// Bytes in quotes.
@@ -115,7 +126,7 @@ impl<'a> Writer<'a> {
         &self.view.ctx
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, text: &str) -> &mut Self {
         self.out.put(text);
         self
@@ -133,7 +144,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes each item, with `separator` between them.
-    #[inline]
+    #[inline(always)]
     pub fn join<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,

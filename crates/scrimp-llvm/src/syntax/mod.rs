@@ -9,8 +9,15 @@ use scrimp_ir::{CallConv, Flags, FloatKind, Global, Linkage, MemoryEffects, ModR
 pub type Words<T> = &'static [(&'static str, T)];
 
 /// What `word` stands for.
+#[inline]
 pub fn meaning<T: Copy>(table: Words<T>, word: &[u8]) -> Option<T> {
-    table.iter().find(|(known, _)| known.as_bytes() == word).map(|&(_, value)| value)
+    table.iter().find(|(known, _)| is_same_word(known, word)).map(|&(_, value)| value)
+}
+
+/// Words are short and mostly differ early, so this beats a call of `memcmp`.
+#[inline]
+pub fn is_same_word(known: &str, word: &[u8]) -> bool {
+    known.len() == word.len() && known.bytes().zip(word).all(|(left, &right)| left == right)
 }
 
 /// The word for `value`.

@@ -25,6 +25,9 @@ pub struct BodyParser<'p, 'a> {
     pub records: Vec<DebugRecord>,
 }
 
+/// Bounds what blank lines can make the parser set aside.
+const SHORTEST_LINE: usize = 16;
+
 type Attached = SmallVec<[(Str, Md); 4]>;
 
 /// An instruction, apart from its operands.
@@ -61,11 +64,14 @@ impl<'a> Locals<'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// A whole `define` of `text_len` bytes.
-    pub fn function_body(&mut self, id: GlobalId, text_len: usize) -> Parsed<Function> {
+    /// A whole `define`, whose text is `text`.
+    pub fn function_body(&mut self, id: GlobalId, text: &[u8]) -> Parsed<Function> {
         let (header, arg_names) = self.function_header(self.view[id].name())?;
-        let func = Function::new(self.view.ctx.clone(), id, header.value_type);
-        let locals = Locals { dense_limit: text_len, ..Locals::default() };
+        let mut func = Function::new(self.view.ctx.clone(), id, header.value_type);
+        // Growing step by step would copy much and leave holes. The ratios are those of compiled C.
+        let lines = memchr::memchr_iter(b'\n', text).count().min(text.len() / SHORTEST_LINE);
+        func.reserve(lines, lines * 3 / 2, lines / 6);
+        let locals = Locals { dense_limit: text.len(), ..Locals::default() };
         let (forward, operands, records) = Default::default();
         let mut body = BodyParser { parser: self, func, locals, next_number: 0, forward, operands, records };
         for label in body.parser.symbols.addressed_labels.get(&id).into_iter().flatten() {

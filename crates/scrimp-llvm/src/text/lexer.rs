@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr2, memchr3, memmem};
 
 use crate::syntax::is_name_byte;
 
@@ -60,30 +60,47 @@ impl<'a> Lexer<'a> {
         Self { rest: text }
     }
 
+    /// The common tokens need no calls, so that this saves no registers.
     pub fn next(&mut self) -> Token<'a> {
+        let mut rest = self.rest;
+        while let [b' ' | b'\n', after @ ..] = rest {
+            rest = after;
+        }
+        let (kind, len) = match *rest {
+            [punct @ (b',' | b'=' | b'(' | b')' | b'[' | b']'), ..] => (Kind::Punct(punct), 1),
+            [b'a'..=b'z', ..] => return self.label_or(rest, (Kind::Word, name_end(rest, 1))),
+            [b'%', second, ..] if is_name_byte(second) => (Kind::Local, name_end(rest, 2)),
+            [b'0'..=b'9', ..] => return self.label_or(rest, (Kind::Number, number_end(rest))),
+            _ => return self.rare_token(rest),
+        };
+        self.take(rest, kind, len)
+    }
+
+    #[inline(never)]
+    fn rare_token(&mut self, mut rest: &'a [u8]) -> Token<'a> {
         loop {
-            let (kind, len) = match *self.rest {
+            let (kind, len) = match *rest {
                 [b' ' | b'\n' | b'\t' | b'\r' | 0, ..] => {
-                    self.rest = &self.rest[1..];
+                    rest = &rest[1..];
                     continue;
                 }
                 [b';', ..] | [b'/', b'*', ..] => {
-                    self.rest = &self.rest[comment_len(self.rest)..];
+                    rest = &rest[comment_len(rest)..];
                     continue;
                 }
                 [] => (Kind::End, 0),
-                [b'%', ..] => self.after_sigil(Kind::Local),
-                [b'@', ..] => self.after_sigil(Kind::Global),
-                [b'#', ..] => self.after_sigil(Kind::Hash),
-                [b'^', ..] => self.after_sigil(Kind::Summary),
-                [b'$', ..] => return self.label_or(self.after_sigil(Kind::Comdat)),
-                [b'!', ..] => self.metadata(),
-                [b'"', ..] => return self.label_or(self.quoted(0, Kind::String)),
-                [b'0'..=b'9' | b'-' | b'+', ..] => return self.label_or((Kind::Number, self.number_end())),
-                [first, ..] if is_name_byte(first) => return self.label_or((Kind::Word, self.name_end(1))),
+                [b'%', ..] => after_sigil(rest, Kind::Local),
+                [b'@', ..] => after_sigil(rest, Kind::Global),
+                [b'#', ..] => after_sigil(rest, Kind::Hash),
+                [b'^', ..] => after_sigil(rest, Kind::Summary),
+                [b'$', ..] => return self.label_or(rest, after_sigil(rest, Kind::Comdat)),
+                [b'!', ..] => metadata(rest),
+                [b'"', ..] => return self.label_or(rest, quoted(rest, 0, Kind::String)),
+                [b'0'..=b'9' | b'-' | b'+', ..] => return self.label_or(rest, (Kind::Number, number_end(rest))),
+                [first, ..] if is_name_byte(first) => return self.label_or(rest, (Kind::Word, name_end(rest, 1))),
                 [other, ..] => (Kind::Punct(other), 1),
             };
-            return self.take(kind, len);
+            return self.take(rest, kind, len);
         }
     }
 
@@ -96,7 +113,7 @@ impl<'a> Lexer<'a> {
     /// Moves past the bracket that closes the one just read. False if none does.
     pub fn skip_group(&mut self, open: u8, close: u8) -> bool {
         let (text, mut at, mut depth) = (self.rest, 0, 1u32);
-        while let Some(found) = find_any(&text[at..], [open, close, b'"', b';', b'/']) {
+        while let Some(found) = find_special(&text[at..], open, close) {
             at += found;
             at += match text[at..] {
                 [b'"', ..] => memchr(b'"', &text[at + 1..]).map_or(text.len() - at, |len| len + 2),
@@ -115,73 +132,76 @@ impl<'a> Lexer<'a> {
     }
 
     #[inline]
-    fn take(&mut self, kind: Kind, len: usize) -> Token<'a> {
-        let (text, rest) = self.rest.split_at(len);
+    fn take(&mut self, from: &'a [u8], kind: Kind, len: usize) -> Token<'a> {
+        let (text, rest) = from.split_at(len);
         self.rest = rest;
         Token { kind, text }
     }
 
     #[inline]
-    fn label_or(&mut self, (kind, len): (Kind, usize)) -> Token<'a> {
-        let mut token = self.take(kind, len);
+    fn label_or(&mut self, from: &'a [u8], (kind, len): (Kind, usize)) -> Token<'a> {
+        let mut token = self.take(from, kind, len);
         if let [b':', rest @ ..] = self.rest {
-            (token.kind, self.rest) = (Kind::Label, rest);
+            // LLVM pads a label with many spaces, up to the comment that lists its predecessors.
+            let padding = rest.as_chunks::<8>().0.iter().take_while(|&chunk| *chunk == [b' '; 8]).count() * 8;
+            (token.kind, self.rest) = (Kind::Label, &rest[padding..]);
         }
         token
     }
+}
 
-    #[inline]
-    fn name_end(&self, mut at: usize) -> usize {
-        while self.rest.get(at).is_some_and(|&byte| is_name_byte(byte)) {
-            at += 1;
-        }
-        at
+#[inline]
+fn name_end(text: &[u8], mut at: usize) -> usize {
+    while at < text.len() && is_name_byte(text[at]) {
+        at += 1;
     }
+    at
+}
 
-    #[inline]
-    fn number_end(&self) -> usize {
-        let end = self.name_end(1);
-        if let [b'e' | b'E', b'+', ..] = self.rest[end - 1..] { self.name_end(end + 1) } else { end }
-    }
+#[inline]
+fn number_end(text: &[u8]) -> usize {
+    let end = name_end(text, 1);
+    if let [b'e' | b'E', b'+', ..] = text[end - 1..] { name_end(text, end + 1) } else { end }
+}
 
-    #[inline]
-    fn after_sigil(&self, kind: Kind) -> (Kind, usize) {
-        match self.name_end(1) {
-            1 if self.rest.get(1) == Some(&b'"') => self.quoted(1, kind),
-            1 => (Kind::Punct(self.rest[0]), 1),
-            end => (kind, end),
-        }
-    }
-
-    fn quoted(&self, quote: usize, kind: Kind) -> (Kind, usize) {
-        memchr(b'"', &self.rest[quote + 1..]).map_or((Kind::Unterminated, quote + 1), |len| (kind, quote + len + 2))
-    }
-
-    fn metadata(&self) -> (Kind, usize) {
-        let mut end = self.name_end(1);
-        while self.rest.get(end) == Some(&b'\\') {
-            end = self.name_end(end + 1);
-        }
-        match self.rest[1..end] {
-            [] => (Kind::Punct(b'!'), 1),
-            [b'0'..=b'9', ..] => (Kind::MetaNumber, end),
-            _ => (Kind::MetaName, end),
-        }
+fn after_sigil(text: &[u8], kind: Kind) -> (Kind, usize) {
+    match name_end(text, 1) {
+        1 if text.get(1) == Some(&b'"') => quoted(text, 1, kind),
+        1 => (Kind::Punct(text[0]), 1),
+        end => (kind, end),
     }
 }
 
-/// The first of some bytes. Whole chunks are tested without branches, which compiles to vector instructions.
+fn quoted(text: &[u8], quote: usize, kind: Kind) -> (Kind, usize) {
+    memchr(b'"', &text[quote + 1..]).map_or((Kind::Unterminated, quote + 1), |len| (kind, quote + len + 2))
+}
+
+fn metadata(text: &[u8]) -> (Kind, usize) {
+    let mut end = name_end(text, 1);
+    while text.get(end) == Some(&b'\\') {
+        end = name_end(text, end + 1);
+    }
+    match text[1..end] {
+        [] => (Kind::Punct(b'!'), 1),
+        [b'0'..=b'9', ..] => (Kind::MetaNumber, end),
+        _ => (Kind::MetaName, end),
+    }
+}
+
+/// The first bracket, quote or start of a comment. The window keeps one search from running far past the other's find.
 #[inline]
-fn find_any(text: &[u8], wanted: [u8; 5]) -> Option<usize> {
-    let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &one| found | (byte == one));
-    let clean = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |found, &byte| found | is_wanted(byte));
-    let skipped = text.as_chunks::<16>().0.iter().take_while(clean).count() * 16;
-    Some(skipped + text[skipped..].iter().position(|&byte| is_wanted(byte))?)
+fn find_special(text: &[u8], open: u8, close: u8) -> Option<usize> {
+    const WINDOW: usize = 256;
+    text.chunks(WINDOW).enumerate().find_map(|(index, window)| {
+        let first = memchr3(open, close, b'"', window);
+        let comment = memchr2(b';', b'/', &window[..first.unwrap_or(window.len())]);
+        Some(index * WINDOW + comment.or(first)?)
+    })
 }
 
 fn comment_len(text: &[u8]) -> usize {
     let end = match text {
-        [b';', ..] => memchr::memchr2(b'\n', b'\r', text),
+        [b';', ..] => memchr2(b'\n', b'\r', text),
         _ => memmem::find(&text[2..], b"*/").map(|len| len + 4),
     };
     end.unwrap_or(text.len())
@@ -203,7 +223,7 @@ impl<'a> Token<'a> {
     }
 
     /// Whether this is a certain keyword.
-    #[inline]
+    #[inline(always)]
     pub fn is_word(self, word: &str) -> bool {
         self.kind == Kind::Word && self.text == word.as_bytes()
     }

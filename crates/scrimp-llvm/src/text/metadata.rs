@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::lexer::{Kind, Token, decimal};
 use super::parser::{Parsed, Parser, quote};
-use crate::syntax::dwarf;
+use crate::syntax::{Words, dwarf, is_same_word, meaning};
 
 /// The bits of `spFlags` that were fields of their own before LLVM 8.
-const OLD_SUBPROGRAM_FLAGS: crate::syntax::Words<u64> = &[("isLocal", 4), ("isDefinition", 8), ("isOptimized", 16)];
+const OLD_SUBPROGRAM_FLAGS: Words<u64> = &[("isLocal", 4), ("isDefinition", 8), ("isOptimized", 16)];
 const IS_DEFINITION: u64 = 8;
 
 impl Parser<'_> {
@@ -137,7 +137,7 @@ impl Parser<'_> {
             let name = parser.expect_kind(Kind::Label, "the name of a field")?;
             // Fields mostly come in the schema's order.
             let mut order = (next..specs.len()).chain(0..next);
-            let Some(position) = order.find(|&position| specs[position].name.as_bytes() == name.text) else {
+            let Some(position) = order.find(|&position| is_same_word(specs[position].name, name.text)) else {
                 let renamed = parser.old_field(kind, name, &mut old_flags)?;
                 fields.extend(renamed.and_then(|(name, value)| Some((kind.position(name)?, value))));
                 return Ok(());
@@ -168,7 +168,7 @@ impl Parser<'_> {
                 return Ok(Some(("nameTableKind", self.field(FieldType::Bool)?)));
             }
             (DebugKind::Subprogram, b"virtuality") => *flags |= self.named_number(Vocabulary::Virtuality)? & 3,
-            (DebugKind::Subprogram, word) if let Some(bit) = crate::syntax::meaning(OLD_SUBPROGRAM_FLAGS, word) => {
+            (DebugKind::Subprogram, word) if let Some(bit) = meaning(OLD_SUBPROGRAM_FLAGS, word) => {
                 *flags = if self.boolean()? { *flags | bit } else { *flags & !bit };
             }
             (DebugKind::Module, b"isysroot" | b"sysroot") | (DebugKind::Namespace, b"file" | b"line") => {

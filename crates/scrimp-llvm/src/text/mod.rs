@@ -83,7 +83,7 @@ impl<'a> Reader<'a> {
             self.module.named_metadata.entry(name).or_default().extend(nodes);
         }
         let bodies = parse_all(&self.module, &self.symbols, &outline.globals, |parser, index, item| {
-            let body = |parser: &mut Parser| parser.function_body(GlobalId::new(index), item.text.len()).map(Box::new);
+            let body = |parser: &mut Parser| parser.function_body(GlobalId::new(index), item.text).map(Box::new);
             item.text.starts_with(b"define").then(|| parser.item(item.text, body)).transpose()
         })?;
         bodies.into_iter().flatten().for_each(|body| self.module.set_body(*body));

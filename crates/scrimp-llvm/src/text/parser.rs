@@ -112,6 +112,11 @@ impl<'a> Parser<'a> {
     }
 
     #[cold]
+    fn expected_text(&self, text: &[u8]) -> Box<ReadError> {
+        self.expected(&quote(text))
+    }
+
+    #[cold]
     pub fn undefined(&self, token: Token) -> Box<ReadError> {
         self.error(token, format!("{} is not defined", quote(token.text)))
     }
@@ -184,19 +189,19 @@ impl<'a> Parser<'a> {
         self.bump_if(self.at(punct))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         self.bump_if(self.token.is_word(word))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, punct: u8) -> Parsed<()> {
-        if self.eat(punct) { Ok(()) } else { Err(self.expected(&quote(&[punct]))) }
+        if self.eat(punct) { Ok(()) } else { Err(self.expected_text(&[punct])) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Parsed<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&quote(word.as_bytes()))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_text(word.as_bytes())) }
     }
 
     #[inline]

@@ -7,6 +7,7 @@
 //!                                               ret i1 %0
 //! ```
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scrimp_ir::{
     BinOp, Builder, CastOp, Const, ConstKind, EntityRef, Function, GlobalId, Inst, Md, MdData, Module, ModuleView, Op,
@@ -41,7 +42,7 @@ pub(super) fn simplify(module: &mut Module) -> Result<Obsolete, ReadError> {
             module.metadata[node] = MdData::Const(simplifier.obsolete.or_poison(module, new));
         }
     }
-    for func in module.bodies.iter_mut() {
+    let in_body = |mut simplifier: Simplifier, func: &mut Function| {
         let mut needs_expansion = false;
         func.map_constants(|old| {
             let new = simplifier.map(&module.view, old);
@@ -49,6 +50,11 @@ pub(super) fn simplify(module: &mut Module) -> Result<Obsolete, ReadError> {
             new
         });
         simplifier.obsolete.functions.extend(needs_expansion.then_some(func.id));
+        simplifier
+    };
+    for found in module.bodies.par_iter_mut().fold(Simplifier::default, in_body).collect::<Vec<_>>() {
+        simplifier.obsolete.constants.extend(found.obsolete.constants);
+        simplifier.obsolete.functions.extend(found.obsolete.functions);
     }
     Ok(simplifier.obsolete)
 }

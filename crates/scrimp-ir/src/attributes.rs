@@ -21,7 +21,7 @@ crate::keyword_enum! {
         NoCreateUndefOrPoison "nocreateundeforpoison", NoDivergenceSource "nodivergencesource",
         NoDuplicate "noduplicate", NoExt "noext", NoFpClass "nofpclass", NoFree "nofree",
         NoImplicitFloat "noimplicitfloat", NoInline "noinline", NoMerge "nomerge", NonLazyBind "nonlazybind",
-        NonNull "nonnull", NoOutline "nooutline", NoProfile "noprofile", NoRecurse "norecurse", NoRedZone "noredzone",
+        NonNull "nonnull", NoProfile "noprofile", NoRecurse "norecurse", NoRedZone "noredzone",
         NoReturn "noreturn", NoSanitizeBounds "nosanitize_bounds", NoSanitizeCoverage "nosanitize_coverage",
         NoSync "nosync", NoUndef "noundef", NoUnwind "nounwind", NullPointerIsValid "null_pointer_is_valid",
         OptDebug "optdebug", OptForFuzzing "optforfuzzing", OptNone "optnone", OptSize "optsize",

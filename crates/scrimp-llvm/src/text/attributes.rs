@@ -1,6 +1,8 @@
 //! Attributes and calling conventions. Old spellings that have no place in the IR become their successors here.
 
 use bstr::ByteSlice;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use scrimp_ir::{AttrKind, AttrSet, AttrValue, Attribute, CallConv, MemoryEffects, Str, Type};
 use smallvec::SmallVec;
 
@@ -63,6 +65,7 @@ impl Parser<'_> {
             [] if found.is_empty() => AttrSet::EMPTY,
             [only] if found.is_empty() => only,
             _ => {
+                let groups: IndexSet<AttrSet, FxBuildHasher> = groups.into_iter().collect();
                 self.ctx.attr_set(found.into_iter().chain(groups.iter().flat_map(|&set| self.ctx.attrs(set)).cloned()))
             }
         })
@@ -72,7 +75,10 @@ impl Parser<'_> {
         use AttrKind::*;
         if self.token.kind == Kind::String {
             let key = self.string()?;
-            return Ok(Some(Attribute::String(key, if self.eat(b'=') { self.string()? } else { Str::EMPTY })));
+            let value = if self.eat(b'=') { self.string()? } else { Str::EMPTY };
+            // Up to LLVM 10 this was a string. Missing it would make the optimizer delete such accesses.
+            let allows_null = self.ctx.text(key) == "null-pointer-is-valid" && self.ctx.text(value) == "true";
+            return Ok(Some(if allows_null { NullPointerIsValid.into() } else { Attribute::String(key, value) }));
         }
         if self.eat_word("nocapture") {
             return Ok(Some(upgrade::NO_CAPTURE));

@@ -15,7 +15,7 @@ fn typed_pointers() {
          @first = global i8* getelementptr inbounds ([2 x i8], [2 x i8]* @text, i32 0, i32 0)
          @second = global i16* bitcast (i8* getelementptr ([2 x i8], [2 x i8]* @text, i32 0, inrange i32 1) to i16*)
          @same = alias i16, bitcast ([2 x i8]* @text to i16*)
-         declare i32 (i8**)* @pick(x86_mmx)
+         declare i32 (i8**)* @pick(x86_mmx) \"null-pointer-is-valid\"=\"true\"
          define void @copy(%tree* noalias sret, %list* byval nocapture align 4) {
            %3 = bitcast %tree* %0 to i8*
            call void bitcast (void (%tree*, %list*)* @copy to void (i8*)*)(i8* byval %3)
@@ -29,7 +29,7 @@ fn typed_pointers() {
          @first = global ptr @text
          @second = global ptr getelementptr ([2 x i8], ptr @text, i32 0, i32 1)
          @same = alias i16, ptr @text
-         declare ptr @pick(<1 x i64>)
+         declare ptr @pick(<1 x i64>) null_pointer_is_valid
          define void @copy(ptr noalias sret(%tree), ptr byval(%list) captures(none) align 4) {
            %3 = bitcast ptr %0 to ptr
            call void @copy(ptr byval(i8) %3)

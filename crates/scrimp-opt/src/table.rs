@@ -28,6 +28,12 @@ pub const PASSES: &[Pass] = &[
     Pass::module("switch-to-lookup", crate::ipo::switch_to_lookup::run, "Replace switches that choose constants by tables"),
 
     // Arithmetic
+    Pass::function("instcombine", crate::scalar::instcombine::run, "Replace short patterns of instructions by cheaper ones"),
+    Pass::block("local-opts", crate::scalar::local_opts::run, "Fold constants, apply identities and reduce strength within a block"),
+    Pass::function("bdce", crate::scalar::bdce::run, "Drop work on bits that nobody reads"),
+    Pass::function("int-narrowing", crate::scalar::int_narrowing::run, "Shrink operations to the bits that are demanded"),
+    Pass::function("sign-ext", crate::scalar::sign_ext::run, "Turn the shift, extend and or idiom into sext"),
+    Pass::function("lower-constant-intrinsics", crate::scalar::constant_intrinsics::run, "Answer llvm.is.constant and llvm.objectsize"),
 
     // Inlining
 
@@ -47,6 +53,8 @@ pub const PASSES: &[Pass] = &[
     Pass::printer("print<loops>", print::structure::loops, "The natural loops"),
     Pass::printer("print<regions>", print::structure::regions, "The tree of single-entry single-exit regions"),
     Pass::printer("print<def-use>", print::structure::def_use, "The users of each value"),
+    Pass::printer("print<known-bits>", crate::print::bits::known_bits, "The bits of each value that are the same on every run"),
+    Pass::printer("print<demanded-bits>", crate::print::bits::demanded_bits, "The bits of each value that something reads"),
     Pass::printer("print<available-exprs>", print::dataflow::available_exprs, "Available expressions per block"),
     Pass::printer("print<liveness>", print::dataflow::liveness, "Live variables per block"),
     Pass::printer("print<reaching-defs>", print::dataflow::reaching_defs, "Reaching definitions per block"),

@@ -13,3 +13,4 @@ pub mod simplify;
 pub mod slot_debug;
 pub mod ssa_updater;
 pub mod threading;
+pub mod unused_bits;

@@ -15,6 +15,7 @@ macro_rules! trials {
 
 mod cases;
 mod manager;
+mod refinement;
 mod support;
 
 fn main() -> std::process::ExitCode {
@@ -22,6 +23,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         cases::trials(),
         manager::trials(),
+        refinement::trials(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

@@ -228,7 +228,9 @@ impl Search<'_, '_> {
         }
         let is_cast = matches!(node.term, Term::Apply { operator: Operator::Inst(Op::Cast(_)), .. });
         let is_free = is_cast && self.found.type_of(self.func, index) == self.found.type_of(self.func, node.args[0]);
-        node.args.iter().try_fold(u32::from(!is_free), |sum, &arg| Some(sum + self.price(arg, kept)?))
+        node.args
+            .iter()
+            .try_fold(if is_free { 0 } else { weight(node.term) }, |sum, &arg| Some(sum + self.price(arg, kept)?))
     }
 
     /// What is saved when a node of the pattern loses its user.
@@ -237,7 +239,7 @@ impl Search<'_, '_> {
         if node.args.is_empty() {
             self.module.ctx.as_int(value).is_some_and(is_wide_constant).into()
         } else if index == 0 || (kept >> index & 1 == 0 && self.func.has_one_use(value)) {
-            1 + node.args.iter().map(|&arg| self.freed(arg, kept)).sum::<u32>()
+            weight(node.term) + node.args.iter().map(|&arg| self.freed(arg, kept)).sum::<u32>()
         } else {
             0
         }
@@ -298,6 +300,11 @@ impl Search<'_, '_> {
         self.known.push((value, known));
         known
     }
+}
+
+/// A select counts twice, since without conditional moves it is a branch and a move.
+fn weight(operation: Term) -> u32 {
+    1 + u32::from(matches!(operation, Term::Apply { operator: Operator::Inst(Op::Select), .. }))
 }
 
 #[inline]

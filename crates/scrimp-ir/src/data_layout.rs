@@ -205,15 +205,16 @@ impl DataLayout {
 
     /// The alignment that the ABI demands.
     pub fn align_of(&self, ctx: &Context, ty: Type) -> Align {
-        self.alignment(ctx, ty, |spec| spec.abi)
+        self.alignment(ctx, ty, false)
     }
 
     /// The alignment that a variable gets unless it names one.
     pub fn preferred_align(&self, ctx: &Context, ty: Type) -> Align {
-        self.alignment(ctx, ty, |spec| spec.preferred)
+        self.alignment(ctx, ty, true)
     }
 
-    fn alignment(&self, ctx: &Context, ty: Type, pick: fn(&Spec) -> Align) -> Align {
+    fn alignment(&self, ctx: &Context, ty: Type, preferred: bool) -> Align {
+        let pick = |spec: &Spec| if preferred { spec.preferred } else { spec.abi };
         let of_class = |class| self.specs.iter().filter(move |spec| spec.class == class);
         let exact = |class, bits| of_class(class).find(|spec| spec.bits == bits).map_or(Align::natural(bits), pick);
         match ctx.type_kind(ty) {
@@ -224,8 +225,9 @@ impl DataLayout {
             TypeKind::Float(format) => exact('f', format.bits().into()),
             TypeKind::Vector { .. } => exact('v', self.bits_of(ctx, ty)),
             TypeKind::Ptr(addr_space) => self.pointer(addr_space).abi,
-            TypeKind::Array { element, .. } => self.alignment(ctx, element, pick),
-            TypeKind::Struct(inner) if !inner.packed => self.struct_layout(ctx, ty).align.max(exact('a', 0)),
+            TypeKind::Array { element, .. } => self.alignment(ctx, element, preferred),
+            TypeKind::Struct(inner) if inner.packed && !preferred => Align::ONE,
+            TypeKind::Struct(_) => self.struct_layout(ctx, ty).align.max(exact('a', 0)),
             _ => Align::ONE,
         }
     }

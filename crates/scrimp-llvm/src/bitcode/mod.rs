@@ -31,6 +31,7 @@ pub(crate) const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 pub(crate) fn read(ctx: &Arc<Context>, file: &[u8]) -> Result<Module, ReadError> {
     let read_part = |part: &Part| {
         let mut module = module::read(ctx, part.module, part.names).map_err(|error| part.blame(error))?;
+        upgrade::data_layout(&mut module);
         upgrade::module(&mut module).map(|()| module)
     };
     let parts = split(file).map_err(|fault| fault.at("the file's outline"))?;

@@ -1,5 +1,7 @@
 //! Calls of every kind.
 
+use std::sync::atomic::Ordering;
+
 use bstr::ByteSlice;
 use scrimp_ir::{
     AttrKind, AttrValue, Attribute, Attributes, CallInfo, CallSig, ConstKind, Flags, Op, Str, TailKind, Type, TypeKind,
@@ -108,7 +110,9 @@ impl<'a> BodyParser<'_, 'a> {
         })?;
         let function_type = self.call_type(type_token, ty, &arguments)?;
         if undeclared_intrinsic {
-            self.operands[0] = self.view.declare(&callee.text[1..].to_str_lossy(), function_type).into();
+            let promise = ConstKind::Promised { name: self.ctx.intern(callee.name().text()), function_type };
+            self.operands[0] = self.ctx.make_const(Type::PTR, promise).into();
+            self.symbols.has_undeclared.store(true, Ordering::Relaxed);
         }
         if arguments.iter().any(|argument| argument.pointee.is_some()) {
             self.add_element_types(callee, &arguments, &mut attrs);

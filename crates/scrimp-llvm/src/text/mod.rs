@@ -23,7 +23,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use scrimp_ir::{Context, DataLayout, EntityRef, GlobalId, Md, MdData, Module, ModuleView, Str, Type};
+use scrimp_ir::{
+    ConstKind, Context, DataLayout, EntityRef, FunctionInfo, Global, GlobalId, GlobalKind, Md, MdData, Module,
+    ModuleView, Str, Type,
+};
 
 use crate::ReadError;
 use crate::limits::MAX_EXPANSION;
@@ -88,8 +91,23 @@ impl<'a> Reader<'a> {
         })?;
         bodies.into_iter().flatten().for_each(|body| self.module.set_body(*body));
         self.check_deferred()?;
-        self.module.keep_promises();
+        if *self.symbols.has_undeclared.get_mut() {
+            self.declare_intrinsics();
+        }
         Ok(())
+    }
+
+    /// An intrinsic that is called with several types gets a declaration for each. LLVM corrects their names.
+    fn declare_intrinsics(&mut self) {
+        let (ctx, view, mut declared) = (self.module.ctx.clone(), &mut self.module.view, FxHashMap::default());
+        for body in self.module.bodies.iter_mut() {
+            body.map_constants(|constant| {
+                let ConstKind::Promised { name, function_type } = ctx.constant(constant).kind else { return constant };
+                let declaration = || Global::new(name, function_type, GlobalKind::Function(FunctionInfo::default()));
+                let id = *declared.entry(constant).or_insert_with(|| view.add_global(declaration()));
+                view.address(id)
+            });
+        }
     }
 
     fn parser(&self) -> Parser<'_> {

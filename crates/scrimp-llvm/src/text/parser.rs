@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use bstr::{BStr, ByteSlice};
 use indexmap::IndexSet;
@@ -35,6 +35,8 @@ pub struct Symbols<'a> {
     pub deferred: Mutex<Vec<(Range<usize>, Deferred)>>,
     /// The bytes that large constants with short spellings have taken.
     pub expanded: AtomicU64,
+    /// Whether some call names an intrinsic that has no declaration.
+    pub has_undeclared: AtomicBool,
 }
 
 /// A reference that can be checked only once its target has been parsed.

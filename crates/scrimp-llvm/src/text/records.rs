@@ -57,7 +57,7 @@ impl BodyParser<'_, '_> {
             _ => return Err(self.error(token, format!("{} is no kind of debug record", quote(token.text)))),
         };
         self.before_operand(b'(', form)?;
-        let mut values = SmallVec::new();
+        let mut values = SmallVec::<[Value; 2]>::new();
         if name == b"label" {
             let subject = self.node()?;
             return Ok(DebugRecord { kind, values, is_list: false, subject, expression: None, location: subject });
@@ -68,9 +68,10 @@ impl BodyParser<'_, '_> {
         } else {
             values.extend(self.described_value()?);
         }
-        // LLVM 5 had an offset here, which was always zero.
+        // LLVM 5 had an offset here. Any but zero has no meaning now, so the value counts as lost.
         if form == Form::Intrinsic && self.peek().is_word("i64") && self.eat(b',') {
-            self.typed_constant()?;
+            let offset = self.typed_constant()?;
+            values.retain(|_| self.ctx.is_zero(offset));
         }
         let (subject, expression) = (self.next_node(form)?, Some(self.next_node(form)?));
         if name == b"assign" {

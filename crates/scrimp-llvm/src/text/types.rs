@@ -93,7 +93,7 @@ impl Parser<'_> {
     pub fn data_type(&mut self) -> Parsed<Type> {
         let token = self.token;
         let ty = self.value_type()?;
-        self.require(!matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN), token, "this type cannot be stored")?;
+        self.require(!matches!(ty, Type::LABEL | Type::METADATA), token, "this type cannot be stored")?;
         Ok(ty)
     }
 
@@ -229,10 +229,16 @@ impl Parser<'_> {
         Ok(StructType { name: None, fields: fields.into(), packed, opaque: false })
     }
 
+    /// `N x`, where the space may be missing.
+    fn length(&mut self) -> Parsed<u64> {
+        let joined = self.token.text.strip_suffix(b"x").filter(|_| self.token.kind == Kind::Number).and_then(decimal);
+        self.bump_if(joined.is_some());
+        joined.map_or_else(|| self.integer().and_then(|len| self.expect_word("x").map(|()| len)), Ok)
+    }
+
     fn array_type(&mut self) -> Parsed<Type> {
         self.bump();
-        let len = self.integer()?;
-        self.expect_word("x")?;
+        let len = self.length()?;
         let element = self.data_type()?;
         self.expect(b']')?;
         Ok(self.ctx.array_type(element, len))
@@ -244,16 +250,15 @@ impl Parser<'_> {
         if scalable {
             self.expect_word("x")?;
         }
-        let (len_token, len) = (self.token, self.integer()?);
-        if !(1..=MAX_VECTOR_LANES).contains(&len) {
+        let (len_token, len) = (self.token, self.length()?);
+        if !(1..=MAX_VECTOR_LANES.into()).contains(&len) {
             return Err(self.error(len_token, format!("a vector must have 1 to {MAX_VECTOR_LANES} lanes")));
         }
-        self.expect_word("x")?;
         let (element_token, element) = (self.token, self.ty()?);
         let valid = element.is_scalar() || matches!(self.ctx.type_kind(element), TypeKind::TargetExt(_));
         self.require(valid, element_token, "a vector holds integers, floats or pointers")?;
         self.expect(b'>')?;
-        Ok(self.ctx.vector_type(element, len, scalable))
+        Ok(self.ctx.vector_type(element, len as u32, scalable))
     }
 
     fn function_type(&mut self, ret: Type) -> Parsed<Type> {

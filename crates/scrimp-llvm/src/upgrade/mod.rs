@@ -14,10 +14,10 @@ use scrimp_ir::Module;
 
 use crate::ReadError;
 pub(crate) use attributes::{NO_CAPTURE, OldMemoryAttributes};
+pub(crate) use target::data_layout;
 
 /// Upgrades a module that has just been read.
 pub(crate) fn module(module: &mut Module) -> Result<(), ReadError> {
-    target::data_layout(module);
     target::module_flags(module);
     attributes::implicit_sections(module);
     // This comes first, since it uncovers callees and the members of `llvm.used`.

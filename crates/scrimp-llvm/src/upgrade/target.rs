@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 use scrimp_ir::{DataLayout, Md, MdData, Module, Type};
 
-pub(super) fn data_layout(module: &mut Module) {
+/// For bitcode only: LLVM takes the layout of a text as it is written.
+pub(crate) fn data_layout(module: &mut Module) {
     let mut parts: Vec<&str> = module.layout.text().split_terminator('-').collect();
     if parts.len() < 2 || !parts[1].starts_with("m:") {
         return;

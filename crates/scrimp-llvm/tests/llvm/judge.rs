@@ -56,7 +56,8 @@ pub fn assert_reads_as(name: &str, input: &[u8], expected: &[u8]) {
 }
 
 /// Like [`assert_reads_as`] for the output of an older compiler. The declarations of intrinsics are not compared:
-/// as LLVM upgrades them it moves some, and leaves unused ones behind.
+/// as LLVM upgrades them it moves some, and leaves unused ones behind. Nor is the data layout, which it upgrades
+/// only in bitcode.
 pub fn assert_upgrades_as(name: &str, input: &[u8], expected: &[u8]) {
     let printed = print::module(&read(name, input));
     let [found, expected] = [printed.as_bytes(), expected].map(|module| without_intrinsics(&canonical(module)));
@@ -68,9 +69,8 @@ fn without_intrinsics(text: &str) -> String {
     let groups: HashMap<&str, &str> =
         text.lines().filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = ")).collect();
     let is_intrinsic = |line: &str| line.starts_with("declare ") && line.contains(" @llvm.");
-    let is_kept = |line: &&str| {
-        !(line.is_empty() || line.starts_with(';') || line.starts_with("attributes ") || is_intrinsic(line))
-    };
+    let is_aside = |line: &str| [";", "attributes ", "target datalayout"].iter().any(|start| line.starts_with(start));
+    let is_kept = |line: &&str| !(line.is_empty() || is_aside(line) || is_intrinsic(line));
     let spell_out = |word| groups.get(str::trim_end_matches(word, ',')).copied().unwrap_or(word);
     text.lines()
         .filter(is_kept)

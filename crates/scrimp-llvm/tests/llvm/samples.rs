@@ -3,7 +3,7 @@
 use scrimp_ir::{Context, DebugKind};
 use scrimp_llvm::print;
 
-use crate::judge::{assert_round_trip, assert_same_lines, read};
+use crate::judge::{assert_round_trip, assert_same_lines, assert_upgrades_as, read};
 
 /// The name and text of each sample.
 pub const SAMPLES: [(&str, &str); 7] = [
@@ -65,4 +65,6 @@ fn the_number_of_threads_changes_nothing() {
 fn intrinsics_need_no_declaration() {
     let text = "define i8 @f(i8 %x) {\n  %y = call i8 @llvm.umax.i8(i8 %x, i8 1)\n  ret i8 %y\n}\n";
     assert_round_trip("undeclared", text.as_bytes());
+    let text = b"define void @f() { call i8 @llvm.ctpop(i8 1) call i16 @llvm.ctpop(i16 1) ret void }";
+    assert_upgrades_as("two types", text, text);
 }

@@ -89,15 +89,20 @@ fn lifetime_markers_stay_only_on_whole_allocas() {
 }
 
 #[test]
-fn attributes_layouts_and_flags() {
+fn only_the_layout_of_bitcode_changes() {
+    let old = b"target datalayout = \"e-m:e-p:64:64-i64:64-i128:128-n64-S128\" target triple = \"riscv64\"";
+    assert_prints(&run("llvm-as-14", &[], old), &["-n32:64-"], &["-n64-"]);
+    assert_prints(old, &["-n64-"], &["-n32:64-"]);
+}
+
+#[test]
+fn attributes_and_flags() {
     assert_becomes(
-        "target datalayout = \"e-m:e-p:64:64-i64:64-i128:128-n64-S128\"
-         target triple = \"riscv64\"
-         declare void @f(i8* nocapture readonly) argmemonly readonly
+        "declare void @f(i8* nocapture readonly) argmemonly readonly
          define void @g() \"implicit-section-name\"=\".ram\" { ret void }
          !llvm.module.flags = !{!0}
          !0 = !{i32 7, !\"PIC Level\", i32 2}",
-        &["n32:64", "readonly", "captures(none)", "memory(argmem: read)", "section \".ram\"", "i32 8, !\"PIC Level\""],
+        &["readonly", "captures(none)", "memory(argmem: read)", "section \".ram\"", "i32 8, !\"PIC Level\""],
         &["nocapture", "argmemonly", "implicit-section-name"],
     );
 }

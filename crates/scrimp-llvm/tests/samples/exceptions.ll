@@ -1,4 +1,8 @@
 ; Exception handling, with landing pads and with funclets.
+; LLVM takes this layout as it stands, though in bitcode it would upgrade it.
+target datalayout = "e-m:e-i64:64-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
 @type = external constant ptr
 
 declare i32 @personality(...)
@@ -17,6 +21,15 @@ pad:
 cleanup:
   %passing = landingpad { ptr, i32 } cleanup
   resume { ptr, i32 } %passing
+}
+
+define void @token() personality ptr @personality {
+  invoke i32 @risky(i32 1) to label %2 unwind label %3
+2:
+  ret void
+3:
+  landingpad token cleanup
+  ret void
 }
 
 define void @funclets() personality ptr @__CxxFrameHandler3 {

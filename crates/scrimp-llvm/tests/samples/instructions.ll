@@ -62,6 +62,7 @@ define void @casts(i64 %a, ptr %p) {
 define void @memory(ptr %p, i64 %n, <2 x i64> %offsets) {
   %one = alloca %record
   %many = alloca i8, i64 %n, align 16
+  %packed = alloca <{ i8, i32 }>
   %wide = alloca i8, i64 1
   %far = alloca i32, align 4, addrspace(5)
   %arguments = alloca inalloca i32

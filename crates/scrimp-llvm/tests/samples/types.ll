@@ -16,7 +16,7 @@
 @d = external global %"odd \22name\22"
 @e = external global %1
 @f = external global %alias
-@g = external global { <{}>, {}, [0 x i8388608] }
+@g = external global { <{}>, {}, [0 x i8388608], [2x <4x i8>] }
 
 declare void @floats(half, bfloat, float, double, x86_fp80, fp128, ppc_fp128)
 declare <vscale x 2 x ptr> @scalable(<vscale x 4 x i32>, ...)

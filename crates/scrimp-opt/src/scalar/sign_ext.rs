@@ -15,13 +15,18 @@ use crate::PassContext;
 use crate::rules::SIGN_EXTENSION;
 use crate::utils::dead::replace_and_erase;
 use crate::utils::rewrite::Operation;
+use crate::utils::simplify::simplify;
 
 /// Runs the pass.
 pub fn run(func: &mut Function, cx: &PassContext) {
     for inst in func.all_insts().collect::<Vec<_>>() {
-        if func.has_inst(inst)
-            && let Some(found) = SIGN_EXTENSION.find(cx, func, Operation::of(func, inst))
-        {
+        if !func.has_inst(inst) || !func.ty(inst).is_int() {
+            continue;
+        }
+        // A lifter masks after every step, which would hide the pattern.
+        if let Some(value) = simplify(cx, func, inst) {
+            replace_and_erase(func, cx, inst, value);
+        } else if let Some(found) = SIGN_EXTENSION.find(cx, func, Operation::of(func, inst)) {
             let extension = found.build(cx, &mut Builder::before(func, inst));
             func.name_after(extension, inst, "");
             replace_and_erase(func, cx, inst, extension);

@@ -7,8 +7,11 @@ use scrimp_ir::{
 
 use super::{Change, Combiner};
 use crate::analysis::known_bits::known_bits;
+use crate::analysis::value_facts::is_never_poison;
 use crate::scalar::constant_intrinsics::object_size;
 
+/// How many instructions before a load are searched for another.
+const MAX_LOOK_BACK: usize = 8;
 /// A longer copy is not searched for a repeated byte.
 const MAX_SEARCHED_BYTES: u64 = 4096;
 
@@ -19,7 +22,7 @@ pub(super) fn improve_access(combiner: &mut Combiner, inst: Inst) -> Option<Chan
     let is_load = matches!(func.op(inst), Op::Load(_));
     let value = if is_load { inst.into() } else { func.operand(inst, 0) };
     if is_load {
-        if let Some(loaded) = constant_load(combiner, inst, address) {
+        if let Some(loaded) = known_load(combiner, inst, address) {
             return Some(Change::Replace(loaded));
         }
     } else if module.ctx.const_kind(value) == Some(&ConstKind::Poison) {
@@ -41,14 +44,13 @@ pub(super) fn improve_access(combiner: &mut Combiner, inst: Inst) -> Option<Chan
     Some(Change::Edited)
 }
 
-/// A load from one of two constants, or from anywhere in a constant that is all zero.
-fn constant_load(combiner: &mut Combiner, load: Inst, address: Value) -> Option<Value> {
+/// A load from one of two places whose contents are at hand, or from anywhere in a constant that is all zero.
+fn known_load(combiner: &mut Combiner, load: Inst, address: Value) -> Option<Value> {
     let (module, ty) = (combiner.cx.module, combiner.func.ty(load));
     match combiner.func.def(address)? {
         (Op::Select, &[condition, if_true, if_false]) if combiner.func.has_one_use(address) => {
-            let [if_true, if_false] =
-                [fold::load(module, if_true.as_const()?, ty)?, fold::load(module, if_false.as_const()?, ty)?];
-            Some(combiner.builder(load).select(condition, if_true.into(), if_false.into()))
+            let (if_true, if_false) = (content(combiner, load, if_true)?, content(combiner, load, if_false)?);
+            Some(combiner.builder(load).select(condition, if_true, if_false))
         }
         (Op::Gep(_), &[base, ..]) if ty.is_scalar() => {
             let content = module[fold::global_offset(module, base.as_const()?)?.0].constant_content()?;
@@ -56,6 +58,24 @@ fn constant_load(combiner: &mut Combiner, load: Inst, address: Value) -> Option<
         }
         _ => None,
     }
+}
+
+/// What `load` would read from `address`, if that is constant or was read just before.
+fn content(combiner: &Combiner, load: Inst, address: Value) -> Option<Value> {
+    let (module, func) = (combiner.cx.module, &*combiner.func);
+    let constant = address.as_const().and_then(|address| fold::load(module, address, func.ty(load)));
+    let earlier = std::iter::successors(func.prev_inst(load), |&inst| func.prev_inst(inst)).take(MAX_LOOK_BACK);
+    let mut undisturbed = earlier.take_while(|&inst| !module.has_side_effects(func, inst));
+    // Metadata such as `!range` may make the earlier result poison, but then `!noundef` says that it is not.
+    let is_same = |&inst: &Inst| {
+        matches!(func.def(inst.into()), Some((Op::Load(_), &[from])) if from == address)
+            && func.ty(inst) == func.ty(load)
+            && (is_never_poison(module, func, inst.into())
+                || ["range", "nonnull", "align"]
+                    .iter()
+                    .all(|kind| func.ctx.find_attachment(func.attachments(inst), kind).is_none()))
+    };
+    constant.map(Value::from).or_else(|| undisturbed.find(is_same).map(Value::from))
 }
 
 /// The alignment that follows from how a pointer is computed.

@@ -12,7 +12,7 @@ use crate::utils::rewrite::is_wide_constant;
 
 pub(super) fn combine(combiner: &mut Combiner, inst: Inst) -> Option<Change> {
     let replacement = match (combiner.func.op(inst), combiner.func.operands(inst)) {
-        (Op::Gep(source), &[base, index]) if source == Type::I8 || !index.is_const() => {
+        (Op::Gep(source), &[base, index]) if source == Type::I8 || combiner.cx.ctx.as_int(index).is_none() => {
             step(combiner, inst, source, base, index)
         }
         (Op::Gep(source), _) => split(combiner, inst, source),

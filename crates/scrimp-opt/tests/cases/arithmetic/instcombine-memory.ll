@@ -56,6 +56,30 @@ define void @small_copies(ptr align 4 %to, ptr align 4 %from, ptr %unaligned) {
   ret void
 }
 
+define i32 @least(ptr %p, ptr %q) {
+  %a = load i32, ptr %p
+  %b = load i32, ptr %q
+  %less = icmp slt i32 %a, %b
+  %at = select i1 %less, ptr %p, ptr %q
+  %r = load i32, ptr %at
+  ret i32 %r
+}
+
+define i32 @least_overwritten(ptr %p, ptr %q) {
+  %a = load i32, ptr %p
+  %b = load i32, ptr %q
+  %less = icmp slt i32 %a, %b
+  %at = select i1 %less, ptr %p, ptr %q
+  store i32 0, ptr %q
+  %r = load i32, ptr %at
+  ret i32 %r
+}
+
+define ptr @index_is_an_address(ptr %p) {
+  %r = getelementptr i32, ptr %p, i64 ptrtoint (ptr @table to i64)
+  ret ptr %r
+}
+
 define i64 @distance(ptr %p, i64 %i) {
   %at = getelementptr inbounds i32, ptr %p, i64 %i
   %end = ptrtoint ptr %at to i64

@@ -9,6 +9,22 @@ define i64 @fires(i32 %x, i32 %y) {
   ret i64 %r
 }
 
+; `movsx`, as a lifter writes it.
+define i32 @lifted(i8 %x) {
+  %wide = zext i8 %x to i32
+  %low = and i32 %wide, 255
+  %top = lshr i8 %x, 7
+  %bit = and i8 %top, 1
+  %sign = trunc i8 %bit to i1
+  %negative = icmp ne i1 %sign, 0
+  %fill = select i1 %negative, i24 -1, i24 0
+  %high = zext i24 %fill to i32
+  %masked = and i32 %high, 16777215
+  %shifted = shl i32 %masked, 8
+  %r = or i32 %low, %shifted
+  ret i32 %r
+}
+
 define i64 @foreign_low_half(i32 %x, i32 %y) {
   %sign = ashr i32 %x, 31
   %high = zext i32 %sign to i64

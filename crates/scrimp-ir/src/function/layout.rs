@@ -253,7 +253,7 @@ impl Function {
         *next.map_or(&mut blocks[block].last, |next| &mut insts[next].previous) = inst.into();
         *inst_count += 1;
         self.order.assign_rank(inst);
-        self.note_moved(inst);
+        self.note_moved(inst, previous.filter(|_| next.is_none()));
         if next.is_none() && self.op(inst) != Op::Phi {
             self.debug.move_records(block.into(), inst.into());
         }
@@ -267,7 +267,7 @@ impl Function {
         *previous.expand().map_or(&mut blocks[block].first, |previous| &mut insts[previous].next) = next;
         *next.expand().map_or(&mut blocks[block].last, |next| &mut insts[next].previous) = previous;
         *inst_count -= 1;
-        self.note_moved(inst);
+        self.note_moved(inst, previous.expand().filter(|_| next.is_none()));
         self.debug.move_records(inst.into(), next.expand().map_or(block.into(), Into::into));
     }
 
@@ -282,9 +282,10 @@ impl Function {
         }
     }
 
-    fn note_moved(&mut self, inst: Inst) {
+    /// `other_end` is what ends the block when `inst` does not. Only the last instruction has edges.
+    fn note_moved(&mut self, inst: Inst, other_end: Option<Inst>) {
         self.revision += 1;
-        if self.op(inst).is_terminator() {
+        if self.op(inst).is_terminator() || other_end.is_some_and(|end| self.op(end).is_terminator()) {
             self.dominators.take();
         }
     }

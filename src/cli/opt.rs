@@ -46,6 +46,12 @@ pub struct Args {
     /// What `-mem2reg` and `-Oz` are respelt as, so that they keep their order
     #[arg(long, hide = true)]
     pass: Vec<String>,
+    /// Tutorials write this before `-mem2reg`; it has no effect
+    #[arg(long, hide = true)]
+    enable_new_pm: Option<String>,
+    /// Refused, with a pointer to our form of it
+    #[arg(long, alias = "load-pass-plugin", hide = true)]
+    load: Option<PathBuf>,
     /// How much time to trade for bytes: quick, normal or max
     #[arg(long, default_value_t)]
     effort: Effort,
@@ -104,6 +110,10 @@ struct WatchArgs {
 
 /// Runs the command, with `extra` passes beside the built-in ones.
 pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
+    if let Some(plugin) = &args.load {
+        return Err(Diagnostic::error(format!("cannot load `{}`: scrimp has no plug-ins", plugin.display()))
+            .help("a program that calls `scrimp::cli::main_with` has this command line and passes of its own"));
+    }
     if args.print_passes {
         return system::print(list_passes(extra)).map(|()| ExitCode::SUCCESS);
     }
@@ -175,12 +185,19 @@ pub fn respell_passes(args: &mut [OsString], extra: &[Pass]) {
     for arg in rest.take_while(|arg| *arg != "--") {
         let Some(word) = arg.to_str().and_then(|text| text.strip_prefix('-')) else { continue };
         let name = word.strip_prefix('-').unwrap_or(word);
-        // Any other word after one dash is taken for a pass too, so that a misspelt one gets a suggestion.
         let is_word = word.len() > 2 && word.starts_with(|first: char| first.is_ascii_lowercase() && first != 'o');
         if let Some(level) = word.strip_prefix('O').filter(|level| !level.is_empty()) {
             *arg = format!("--pass=default<O{level}>").into();
-        } else if pass_names(extra).any(|known| known == name) || (is_word && !word.starts_with("p=")) {
+        } else if pass_names(extra).any(|known| known == name) {
             *arg = format!("--pass={name}").into();
+        } else if is_word && !word.starts_with("p=") {
+            // Whichever this is closer to, a pass or an option, decides who makes a suggestion.
+            let command = <Args as clap::Args>::augment_args(clap::Command::new("opt"));
+            let options: Vec<&str> = command.get_arguments().filter_map(clap::Arg::get_long).collect();
+            let known = pass_names(extra).map(|name| name as &str).chain(options.iter().copied());
+            let is_option =
+                closest_name(word.split('=').next().unwrap_or(word), known).is_some_and(|name| options.contains(&name));
+            *arg = if is_option { format!("--{word}") } else { format!("--pass={word}") }.into();
         }
     }
 }

@@ -3,16 +3,34 @@
 /// Turns what a front end wrote into SSA values.
 #[rustfmt::skip]
 const PREPARE: &[&str] = &[
+    "simplifycfg",
+    "sroa",
+    "early-cse",
 ];
 
 /// Shrinks each function on its own. It is repeated while it finds something.
 #[rustfmt::skip]
 const SIMPLIFY: &[&str] = &[
+    "sroa",
+    "early-cse",
+    "sccp",
+    "instcombine",
+    "correlated-propagation",
+    "jump-threading",
+    "simplifycfg",
+    "gvn",
+    "memcpyopt",
+    "dse",
+    "bdce",
+    "loop-deletion",
+    "adce",
+    "simplifycfg",
 ];
 
 /// Shrinks what functions and globals ask of one another.
 #[rustfmt::skip]
 const WHOLE_PROGRAM: &[&str] = &[
+    "ipsccp",
 ];
 
 /// Passes whose results the others would undo or be hindered by.

@@ -266,7 +266,7 @@ fn group(head: &Head, body: Vec<Node>) -> Result<Vec<Node>, PipelineError> {
 }
 
 /// The known name that a misspelt one most likely stands for.
-pub fn closest_name(wanted: &str, known: impl IntoIterator<Item = &'static str>) -> Option<&'static str> {
+pub fn closest_name<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distance = |name: &str| {
         let analysis = name.strip_prefix("print<").and_then(|rest| rest.strip_suffix('>'));
         let spellings = [name].into_iter().chain(analysis);

@@ -32,10 +32,11 @@ pub struct Edge {
 const CHARACTER: Point = Point { x: 7.3, y: 15.0 };
 const PADDING: f64 = 8.0;
 const GAP: f64 = 48.0;
+const MARGIN: f64 = 320.0;
 
-/// Routing arrows around boxes takes about cubic time in the number of boxes and of rows that arrows pass.
+/// Routing arrows around boxes takes far more than linear time in the number of boxes and of rows that arrows pass.
 /// Beyond this many, boxes just stand in rows.
-const MOST_ROUTED: usize = 400;
+const MOST_ROUTED: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Node(u32);
@@ -106,12 +107,12 @@ impl Picture {
         handles.into_iter().map(|handle| graph.pos(handle).bbox(false).0).collect()
     }
 
-    /// Draws the arrows straight from box to box, and returns the top left corners of those. Takes linear time.
+    /// Draws the arrows with no regard for other boxes, and returns the top left corners of those. Takes linear time.
     fn stack(&self, sizes: &[Point], rows: &[usize], canvas: &mut Canvas) -> Vec<Point> {
         let pairs: Vec<(usize, usize)> = rows.iter().copied().zip(0..).collect();
         let (mut corners, mut top) = (vec![Point::zero(); sizes.len()], GAP);
         for row in Lists::group(sizes.len(), &pairs).iter() {
-            let (mut left, mut height) = (GAP, 0.0);
+            let (mut left, mut height) = (MARGIN, 0.0);
             for &node in row {
                 corners[node] = Point::new(left, top);
                 (left, height) = (left + sizes[node].x + GAP, f64::max(height, sizes[node].y));
@@ -119,10 +120,18 @@ impl Picture {
             top += height + GAP;
         }
         for &Edge { from, to, ref label } in &self.edges {
-            let start = corners[from].add(Point::new(sizes[from].x / 2.0, sizes[from].y));
-            let (end, bend) = (corners[to].add(Point::new(sizes[to].x / 2.0, 0.0)), Point::new(0.0, GAP / 2.0));
-            canvas.arrow(&[(start, start.add(bend)), (end.sub(bend), end)], (false, true));
-            canvas.label(start.add(end).scale(0.5), label);
+            let (start, end, bends) = if rows[to] == rows[from] + 1 {
+                let bottom = corners[from].add(Point::new(sizes[from].x / 2.0, sizes[from].y));
+                let top = corners[to].add(Point::new(sizes[to].x / 2.0, 0.0));
+                (bottom, top, [Point::new(0.0, GAP / 2.0), Point::new(0.0, -GAP / 2.0)])
+            } else {
+                // The more rows an arrow passes, the further it swings out to the left.
+                let swing = Point::new(-MARGIN.min(GAP + PADDING * rows[from].abs_diff(rows[to]) as f64), 0.0);
+                let side = |node: usize, height: f64| corners[node].add(Point::new(0.0, height));
+                (side(from, sizes[from].y - PADDING), side(to, PADDING), [swing; 2])
+            };
+            canvas.arrow(&[(start, start.add(bends[0])), (end.add(bends[1]), end)], (false, true));
+            canvas.label(start.add(bends[0].scale(0.5)).add(Point::splat(PADDING / 2.0)), label);
         }
         corners
     }

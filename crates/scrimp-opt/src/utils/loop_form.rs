@@ -36,9 +36,8 @@ pub fn add_preheaders(func: &mut Function, loops: Loops) -> Loops {
 /// Makes every exit block that allows it reachable from its loop alone, and returns the loops as they then are.
 pub fn add_dedicated_exits(func: &mut Function, loops: Loops) -> Loops {
     let revision = func.revision();
-    // A new block is unknown to `loops`. That is right for every loop still to come, so long as none is left that
-    // holds it: in this order, the loops that hold its successor and its predecessors are done.
-    for id in loops.outermost_first() {
+    // To an outer loop a new block looks like an exit, but one that only its own blocks reach, and so is left alone.
+    for id in loops.innermost_first() {
         for exit in loops.exit_blocks(func, id) {
             let inside = |pred: Block| loops.contains(id, pred);
             if !func.preds(exit).all(inside) {

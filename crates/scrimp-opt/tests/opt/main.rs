@@ -14,6 +14,7 @@ macro_rules! trials {
 }
 
 mod cases;
+mod graphs;
 mod manager;
 mod refinement;
 mod support;
@@ -22,6 +23,7 @@ fn main() -> std::process::ExitCode {
     #[rustfmt::skip]
     let trials = [
         cases::trials(),
+        graphs::trials(),
         manager::trials(),
         refinement::trials(),
     ];

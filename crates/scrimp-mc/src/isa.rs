@@ -241,7 +241,7 @@ fn exact_feature(name: &str) -> Option<Isa> {
 /// What we can use of a feature.
 fn feature(name: &str) -> Result<Isa, IsaError> {
     let name = name.strip_prefix("experimental-").unwrap_or(name);
-    if matches!(name, "64bit" | "zfinx" | "zdinx" | "zhinx" | "zhinxmin") || name.starts_with("reserve-x") {
+    if matches!(name, "64bit" | "zfinx" | "zdinx" | "zhinx" | "zhinxmin") {
         return Err(IsaError::Unsupported(name.to_owned()));
     }
     Ok(match name {

@@ -1,14 +1,76 @@
 //! The RV32 back end of scrimp. Every cost in it is a number of bytes.
+//!
+//! Each function is lowered to words (`lower`), simplified and selected by rules (`select`), reshaped (`prepare`),
+//! allocated (`regalloc`) and shrunk on real registers (`code`). Then the whole image shares code and is emitted.
 
+mod code;
+mod convention;
+mod costs;
+mod emit;
 mod error;
+mod frame;
+mod function;
+mod image;
+mod inline_asm;
+mod lower;
 mod options;
+mod oracle;
+mod prepare;
+mod program;
+mod ranges;
+mod regalloc;
+mod regs;
 mod runtime;
+mod select;
+mod shared_frames;
+mod ssa;
+mod target;
+mod tuning;
+
+use rayon::prelude::*;
+use scrimp_ir::{GlobalId, Module};
+use scrimp_mc::Assembly;
 
 pub use error::Error;
 pub use options::{Options, SectionFilter, SectionPolicy};
+pub use oracle::Oracle;
 pub use runtime::runtime_functions;
 
+use image::{Image, Piece};
+use program::{Program, Purpose, Sym, Unit};
+use target::Target;
+
 /// Compiles a verified module.
-pub fn compile(module: scrimp_ir::Module, _options: &Options) -> Result<scrimp_mc::Assembly, Error> {
-    error::unsupported("code generation").map_err(|error: Error| error.within(&module.source_filename))
+pub fn compile(module: Module, options: &Options) -> Result<Assembly, Error> {
+    let target = Target::new(&module, options)?;
+    let assembly = emit::start(&module, &target)?;
+    let mut program = Program::complete(&module, &target, &assembly);
+    let mut compiled = cranelift_entity::SecondaryMap::<GlobalId, Option<code::Code>>::new();
+    for mut wave in program.waves() {
+        // The largest start first, so that no thread is left with one at the end.
+        wave.sort_by_key(|&id| std::cmp::Reverse(module.bodies[id].inst_count()));
+        let compile_one = |&id: &GlobalId| {
+            let unit = Unit::new(&program, id)?;
+            let code = function::compile(&unit, &module.bodies[id], options.effort)?;
+            let global = &module[id];
+            let is_known =
+                global.linkage.is_exact() && program.is_local(Sym::Global(id)) && unit.purpose == Purpose::Ordinary;
+            Ok((is_known.then(|| code.clobbers(&unit)), code))
+        };
+        let mut results: Vec<(GlobalId, Result<_, Error>)> =
+            wave.iter().par_bridge().map(|id| (*id, compile_one(id))).collect();
+        results.sort_by_key(|result| result.0);
+        for (id, result) in results {
+            let (clobbers, code) = result.map_err(|error| error.within(module.name(id)))?;
+            (program.clobbers[id], compiled[id]) = (clobbers, Some(code));
+        }
+    }
+    let mut image = Image::default();
+    for (id, _) in module.globals() {
+        if let Some(code) = compiled[id].take() {
+            image.pieces.push(Piece { sym: Sym::Global(id), unit: Unit::new(&program, id)?, code });
+        }
+    }
+    shared_frames::expand_frames(&mut image);
+    emit::finish(assembly.clone(), &program, &image)
 }

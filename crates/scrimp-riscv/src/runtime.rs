@@ -58,9 +58,18 @@ pub(crate) const MATH_FUNCTIONS: &[(Intrinsic, &str)] = {
     ]
 };
 
-/// Every function that generated code may call although the IR does not name it.
+/// Every function that generated code may call, and the one variable that it may read, although the IR does not name it.
 pub fn runtime_functions() -> Vec<String> {
-    let fixed = ["memcpy", "memmove", "memset", "__tls_get_addr", "__clear_cache", "__extendhfsf2"];
+    let fixed = [
+        "memcpy",
+        "memmove",
+        "memset",
+        "__tls_get_addr",
+        "__clear_cache",
+        "__extendhfsf2",
+        "__stack_chk_fail",
+        "__stack_chk_guard",
+    ];
     let mut names: Vec<String> = fixed.map(String::from).into();
     for mode in ["si", "di"] {
         names.extend(["mul", "div", "udiv", "mod", "umod"].map(|operation| format!("__{operation}{mode}3")));

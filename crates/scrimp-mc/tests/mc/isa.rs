@@ -24,7 +24,7 @@ fn feature_lists() {
     assert_eq!(features("+m,+c,+zcb,+zba").with_features("-c,-m"), Ok(Isa::ZBA));
     assert_eq!(features("+zca").with_features("-c"), Ok(Isa::ZCA));
     assert_eq!(Isa::from_features("+c,+d,+zcmp"), Err(IsaError::ZcmpWithZcd));
-    for name in ["64bit", "zfinx", "reserve-x5"] {
+    for name in ["64bit", "zfinx"] {
         assert_eq!(Isa::from_features(&format!("+m,+{name}")), Err(IsaError::Unsupported(name.into())));
     }
 }

@@ -1,0 +1,200 @@
+//! Inline assembly: its constraints become the places of a site.
+
+use bstr::ByteSlice;
+use scrimp_ir::{self as ir, Access, AttrKind, InlineAsm, Type, TypeKind};
+use scrimp_mc::Reg;
+
+use super::Lowering;
+use super::memory::WORD;
+use crate::error::{Error, Result, unsupported};
+use crate::inline_asm::{Operand, Register, Template};
+use crate::regs::RegSet;
+use crate::ssa::{Effect, Op, Place, SiteKind, Val, Vals};
+
+/// One entry of a constraint string, such as `=&r` or `*m`.
+struct Constraint<'a> {
+    output: bool,
+    early: bool,
+    /// The call passes the operand's address.
+    indirect: bool,
+    /// The letters of all alternatives, a register in braces, or the number of an output.
+    code: &'a str,
+}
+
+impl<'a> Constraint<'a> {
+    fn parse(text: &'a str) -> Self {
+        let code = text.trim_start_matches(['=', '&', '*', '%']);
+        let has = |mark| text[..text.len() - code.len()].contains(mark);
+        Constraint { output: has('='), early: text.contains('&'), indirect: has('*'), code }
+    }
+
+    fn named_register(&self) -> Option<Reg> {
+        Reg::parse(self.code.strip_prefix('{')?.strip_suffix('}')?)
+    }
+
+    fn allows(&self, letters: &str) -> bool {
+        !self.code.starts_with('{') && self.code.contains(|letter| letters.contains(letter))
+    }
+
+    fn tied_output(&self) -> Option<usize> {
+        self.code.split('|').next()?.parse().ok()
+    }
+
+    /// The place of the operand's word at `index`.
+    fn place(&self, index: usize) -> Result<Place> {
+        let registers = if self.code.contains("^cr") { RegSet::COMPRESSIBLE } else { RegSet::INTEGER };
+        match self.named_register() {
+            Some(reg) if !reg.is_float() && reg.index() + index < 32 => Ok(Place::Reg(Reg(reg.0 + index as u8))),
+            None if self.allows("rgX") && self.early => Ok(Place::Early(registers)),
+            None if self.allows("rgX") => Ok(Place::Any(registers)),
+            _ => Err(Error::new(format!(
+                "the operand of inline assembly does not satisfy the constraint `{}`",
+                self.code
+            ))),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Block {
+    args: Vec<(Val, Place)>,
+    results: Vec<Place>,
+    operands: Vec<Operand>,
+    clobbers: RegSet,
+}
+
+impl Lowering<'_> {
+    pub(super) fn asm_goto(&mut self, _: ir::Inst) -> Result<Vals> {
+        unsupported("`asm goto`")
+    }
+
+    pub(super) fn inline_asm(&mut self, call: ir::Inst, asm: &InlineAsm) -> Result<Vals> {
+        let (body, constraints) = (self.body, self.ctx.text(asm.constraints).to_str_lossy());
+        let mut result_types = match self.ctx.type_kind(body.ty(call)) {
+            TypeKind::Struct(inner) => inner.fields.to_vec(),
+            _ => vec![body.ty(call)],
+        }
+        .into_iter();
+        let mut args = body.call_args(call).iter().copied().enumerate();
+        let mismatch = || Error::new("the constraints of inline assembly do not match its operands");
+        // Each output's words among the results, and where to store them if the call does not return them.
+        let (mut block, mut outputs) = (Block::default(), Vec::new());
+        for text in constraints.split_terminator(',') {
+            if let Some(clobbered) = text.strip_prefix('~') {
+                block.clobbers |=
+                    Constraint::parse(clobbered).named_register().map_or(RegSet::EMPTY, RegSet::from) - RegSet::FIXED;
+                continue;
+            }
+            let constraint = Constraint::parse(text);
+            let arg =
+                if constraint.output && !constraint.indirect { None } else { Some(args.next().ok_or_else(mismatch)?) };
+            let pointee = |(index, _)| {
+                let set = self.unit.module.call_arg_attr(body, call, index, AttrKind::ElementType);
+                set.and_then(|set| self.ctx.attr_type(set, AttrKind::ElementType)).unwrap_or(Type::I32)
+            };
+            let operand = match arg {
+                Some((_, pointer)) if constraint.indirect && constraint.allows("moAgX") => {
+                    let address = self.word(pointer)?;
+                    Operand::Memory(block.pass(address, Place::Any(RegSet::INTEGER)))
+                }
+                _ if constraint.output => {
+                    let ty = arg.map(pointee).or_else(|| result_types.next()).ok_or_else(mismatch)?;
+                    let (first, count) = (block.results.len(), self.word_count(ty)?);
+                    (0..count).try_for_each(|index| constraint.place(index).map(|place| block.results.push(place)))?;
+                    outputs.push((first..first + count, arg.map(|(_, pointer)| (pointer, ty))));
+                    Operand::Register(Register::Result(first))
+                }
+                Some(arg) if constraint.indirect => {
+                    let (ty, address) = (pointee(arg), self.word(arg.1)?);
+                    let words = self.load_value(ty, address, Access::plain(ir::Align::ONE))?;
+                    block.pass_all(&constraint, &words)?
+                }
+                _ => self.input(&mut block, &constraint, arg.ok_or_else(mismatch)?.1)?,
+            };
+            block.operands.push(operand);
+        }
+        let template = Template::parse(self.ctx.text(asm.text), &block.operands)?;
+        let results = self.site(SiteKind::Asm(template), Effect::Pinned, &block.args, &block.results, block.clobbers);
+        let mut returned = Vals::new();
+        for (range, stored) in outputs {
+            match stored {
+                Some((pointer, ty)) => {
+                    let address = self.word(pointer)?;
+                    self.store_value(ty, &results[range], address, Access::plain(ir::Align::ONE))?;
+                }
+                None => returned.extend_from_slice(&results[range]),
+            }
+        }
+        if returned.len() == self.word_count(body.ty(call))? { Ok(returned) } else { Err(mismatch()) }
+    }
+
+    fn input(&mut self, block: &mut Block, constraint: &Constraint, value: ir::Value) -> Result<Operand> {
+        let (ty, words) = (self.body.ty(value), self.words(value)?);
+        let number = self.ctx.as_i64(value).map(|number| if ty == Type::I1 { number & 1 } else { number });
+        let ranges = [("ingX", i64::MIN..=i64::MAX), ("I", -2048..=2047), ("J", 0..=0), ("K", 0..=31)];
+        let first = words.first().map(|&word| self.out.op(word));
+        let number = number.or(if let (Some(Op::Const(address)), true) = (first, ty.is_ptr()) {
+            Some(address.into())
+        } else {
+            None
+        });
+        match (number, first) {
+            (Some(number), _)
+                if ranges.iter().any(|(letters, range)| constraint.allows(letters) && range.contains(&number)) =>
+            {
+                Ok(Operand::Number(number))
+            }
+            (_, Some(Op::Address(sym, offset))) if constraint.allows("isSgX") => Ok(Operand::Symbol(sym, offset)),
+            _ if constraint.allows("moA") && !constraint.allows("rgX") => {
+                let copy = self.stack_object(self.unit.module.layout.size_of(self.ctx, ty) as u32, WORD);
+                self.store_value(ty, &words, copy, Access::plain(WORD))?;
+                Ok(Operand::Memory(block.pass(copy, Place::Any(RegSet::INTEGER))))
+            }
+            _ => block.pass_all(constraint, &words),
+        }
+    }
+
+    /// Instructions of our own that nothing may come between. `$0` and on are the results, and then come the inputs.
+    pub(super) fn sequence(&mut self, text: &str, results: usize, inputs: &[Val]) -> Vals {
+        let registers = (0..results).map(Register::Result).chain((0..inputs.len()).map(Register::Argument));
+        let operands: Vec<Operand> = registers.map(Operand::Register).collect();
+        let template = Template::parse(text.as_bytes(), &operands).expect("our own text is valid");
+        let args: Vec<_> = inputs.iter().map(|&input| (input, Place::Any(RegSet::INTEGER))).collect();
+        self.site(
+            SiteKind::Asm(template),
+            Effect::Pinned,
+            &args,
+            &vec![Place::Early(RegSet::INTEGER); results],
+            RegSet::EMPTY,
+        )
+    }
+}
+
+impl Block {
+    fn pass(&mut self, word: Val, place: Place) -> Register {
+        self.args.push((word, place));
+        Register::Argument(self.args.len() - 1)
+    }
+
+    fn pass_all(&mut self, constraint: &Constraint, words: &[Val]) -> Result<Operand> {
+        let first = Register::Argument(self.args.len());
+        for (index, &word) in words.iter().enumerate() {
+            let place = match constraint.tied_output().map(|output| self.operands.get(output)) {
+                Some(Some(&Operand::Register(Register::Result(result)))) if result + index < self.results.len() => {
+                    match &mut self.results[result + index] {
+                        Place::Reg(reg) => Place::Reg(*reg),
+                        place => {
+                            *place = if let Place::Any(registers) = *place { Place::Early(registers) } else { *place };
+                            Place::Tied(result + index)
+                        }
+                    }
+                }
+                // An input tied to an output in memory is that same memory.
+                Some(Some(&memory @ Operand::Memory(_))) => return Ok(memory),
+                _ => Constraint { early: false, ..*constraint }.place(index)?,
+            };
+            self.pass(word, place);
+        }
+        if words.is_empty() { unsupported("an empty operand of inline assembly") } else { Ok(Operand::Register(first)) }
+    }
+}

@@ -1,0 +1,298 @@
+//! What compiling one function needs to know of all the others.
+
+use bstr::ByteSlice;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use scrimp_ir::{self as ir, AttrKind, Block, CallConv, GlobalId, GlobalKind, Md, Module, ModuleView, Str, TailKind};
+use scrimp_mc::{Assembly, Isa, Reg};
+use scrimp_opt::analysis::call_graph::{CallGraph, CallSite};
+
+use crate::convention::{Audience, Convention};
+use crate::emit::sections;
+use crate::error::{Error, Result, unsupported};
+use crate::regs::RegSet;
+use crate::target::Target;
+
+/// Callers learn what their callees overwrite only this many levels up. Beyond it little is left over.
+const MAX_WAVES: u8 = 5;
+
+/// Something with an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sym {
+    Global(GlobalId),
+    /// A function that the module does not declare.
+    Named(Str),
+    /// A block whose address is taken.
+    Label(GlobalId, Block),
+    /// Code that we made for several functions to share.
+    Routine(u32),
+}
+
+pub struct Program<'a> {
+    pub module: &'a ModuleView,
+    pub target: &'a Target,
+    /// The module-level assembly, for the macros that it defines.
+    pub assembly: Option<&'a Assembly>,
+    /// `None` if only this one function's body is known.
+    facts: Option<Facts>,
+    /// What the functions compiled so far overwrite.
+    pub clobbers: SecondaryMap<GlobalId, Option<RegSet>>,
+}
+
+struct Facts {
+    /// Functions that only direct calls in this module can reach.
+    private: EntitySet<GlobalId>,
+    /// Functions from which tail calls may go on for ever.
+    endless: EntitySet<GlobalId>,
+    waves: SecondaryMap<GlobalId, u8>,
+}
+
+impl<'a> Program<'a> {
+    /// For estimates, where the other functions are in flux.
+    pub fn partial(module: &'a ModuleView, target: &'a Target) -> Self {
+        Program { module, target, assembly: None, facts: None, clobbers: SecondaryMap::new() }
+    }
+
+    /// `assembly` holds the module-level assembly.
+    pub fn complete(module: &'a Module, target: &'a Target, assembly: &'a Assembly) -> Self {
+        let graph = CallGraph::new(module);
+        let named_in_text = crate::inline_asm::named_globals(module);
+        let mut private = EntitySet::new();
+        let mut waves = SecondaryMap::with_default(MAX_WAVES);
+        for id in graph.sccs().flatten().copied() {
+            let is_exact = |call: &CallSite| {
+                let body = &module.bodies[call.caller];
+                body.call_info(call.inst).is_some_and(|info| info.function_type == module[id].value_type)
+                    && !is_must_tail(body, call.inst)
+            };
+            let body = &module.bodies[id];
+            let is_hidden = can_be_private(module, id) && !graph.is_address_taken(id) && !named_in_text.contains(id);
+            if is_hidden
+                && graph.calls_to(id).iter().all(is_exact)
+                && !body.all_insts().any(|inst| is_must_tail(body, inst))
+            {
+                private.insert(id);
+            }
+            let callees = graph.calls_in(id).iter().filter(|call| module[call.callee].intrinsic().is_none());
+            let wave = callees.map(|call| waves[call.callee] + 1).max().unwrap_or(0);
+            waves[id] = if graph.calls_indirectly(id) { MAX_WAVES } else { wave.min(MAX_WAVES) };
+        }
+        let facts = Facts { private, endless: endless_tail_callers(module, target.options.whole_program), waves };
+        Program { assembly: Some(assembly), facts: Some(facts), ..Program::partial(module, target) }
+    }
+
+    /// The functions in groups, each of which can use what is known of the groups before.
+    pub fn waves(&self) -> impl Iterator<Item = Vec<GlobalId>> + use<> {
+        let mut waves = vec![Vec::new(); usize::from(MAX_WAVES) + 1];
+        for (id, _) in
+            self.module.globals().filter(|(_, global)| global.as_function().is_some() && sections::is_emitted(global))
+        {
+            waves[self.facts.as_ref().map_or(0, |facts| facts.waves[id]) as usize].push(id);
+        }
+        waves.into_iter()
+    }
+
+    /// Whether the stack could grow without bound unless a tail call to `callee` becomes a jump.
+    pub fn may_recurse(&self, callee: GlobalId) -> bool {
+        self.facts.as_ref().is_some_and(|facts| facts.endless.contains(callee))
+    }
+
+    fn is_private(&self, id: GlobalId) -> bool {
+        self.facts.as_ref().map_or_else(|| can_be_private(self.module, id), |facts| facts.private.contains(id))
+    }
+
+    /// Whether a reference is certain to reach the definition in this image.
+    pub fn is_local(&self, sym: Sym) -> bool {
+        match sym {
+            Sym::Global(id) => {
+                let global = &self.module[id];
+                global.linkage != ir::Linkage::ExternWeak
+                    && (global.dso_local || global.linkage.is_local() || !self.target.pic)
+            }
+            Sym::Named(_) => !self.target.pic,
+            Sym::Label(..) | Sym::Routine(_) => true,
+        }
+    }
+}
+
+fn is_must_tail(body: &ir::Function, inst: ir::Inst) -> bool {
+    matches!(body.op(inst), ir::Op::Call(_, TailKind::MustTail))
+}
+
+fn can_be_private(module: &ModuleView, id: GlobalId) -> bool {
+    let global = &module[id];
+    let is_ordinary = !module.has_fn_attr(id, AttrKind::Naked) && !module.has_fn_attr(id, AttrKind::OptNone);
+    global.linkage.is_local()
+        && global.as_function().is_some()
+        && is_ordinary
+        && !module.ctx.signature(global.value_type).varargs
+}
+
+/// Peels off the functions whose tail calls all lead to an end; the rest remain.
+fn endless_tail_callers(module: &Module, whole_program: bool) -> EntitySet<GlobalId> {
+    let mut open = SecondaryMap::<GlobalId, u32>::new();
+    let mut callers = SecondaryMap::<GlobalId, Vec<GlobalId>>::new();
+    for body in module.bodies.iter() {
+        for block in body.blocks() {
+            let only_returns = |block| body.op(body.first_non_phi(block)) == ir::Op::Ret;
+            let end = body.terminator(block);
+            let returns = body.op(end) == ir::Op::Ret || body.succs(block).all(only_returns);
+            let last = body.insts_rev(block).skip(1).find(|&inst| module.called_intrinsic(body, inst).is_none());
+            if let Some(call) = last.filter(|&call| {
+                returns && matches!(body.op(call), ir::Op::Call(_, TailKind::Tail | TailKind::MustTail))
+            }) {
+                open[body.id] += 1;
+                body.callee(call).into_iter().for_each(|callee| callers[callee].push(body.id));
+            }
+        }
+    }
+    let is_opaque = |global: &ir::Global| {
+        matches!(global.kind, GlobalKind::Alias(_)) || (global.is_declaration() && !whole_program)
+    };
+    let mut endless = EntitySet::new();
+    endless.extend(module.globals().map(|(id, _)| id));
+    let mut ended: Vec<GlobalId> =
+        module.globals().filter(|&(id, global)| open[id] == 0 && !is_opaque(global)).map(|(id, _)| id).collect();
+    while let Some(id) = ended.pop() {
+        endless.remove(id);
+        for &caller in &callers[id] {
+            open[caller] -= 1;
+            ended.extend((open[caller] == 0).then_some(caller));
+        }
+    }
+    endless
+}
+
+/// How a function ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Ordinary,
+    /// It is all assembly, and gets no frame.
+    Naked,
+    /// It gives back every register, and ends with this instruction.
+    Interrupt(scrimp_mc::Opcode),
+}
+
+/// One function, with what follows from its attributes.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    pub program: &'a Program<'a>,
+    pub module: &'a ModuleView,
+    pub target: &'a Target,
+    pub id: GlobalId,
+    pub isa: Isa,
+    pub allocatable: RegSet,
+    pub purpose: Purpose,
+    /// Whether it is in an explicit section, and so may use nothing that we put elsewhere.
+    pub confined: bool,
+    /// Whether it keeps a frame pointer: `None` never, `Some(false)` if it calls, `Some(true)` always.
+    pub frame_pointer: Option<bool>,
+    /// Whether even paths that never return must leave a stack that can be unwound.
+    pub keeps_backtrace: bool,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(program: &'a Program<'a>, id: GlobalId) -> Result<Self> {
+        let (module, target) = (program.module, program.target);
+        let (attrs, info) = (module.attributes(id).function, module[id].as_function());
+        let string = |key| module.ctx.attr_string(attrs, key).map(|value| value.as_bytes());
+        let hardening = [
+            "patchable-function-entry",
+            "instrument-function-entry",
+            "instrument-function-entry-inlined",
+            "probe-stack",
+            "hw-shadow-stack",
+        ];
+        if let Some(key) = hardening.into_iter().find(|key| string(key).is_some_and(|value| value != b"0")) {
+            return unsupported(format_args!("the attribute `{key}`"));
+        } else if module.has_fn_attr(id, AttrKind::ShadowCallStack) || module.has_fn_attr(id, AttrKind::SafeStack) {
+            return unsupported("a shadow or safe stack");
+        } else if info.is_some_and(|info| info.prefix.is_some() || info.prologue.is_some()) {
+            return unsupported("prefix or prologue data");
+        }
+        let purpose = match string("interrupt") {
+            _ if module.has_fn_attr(id, AttrKind::Naked) => Purpose::Naked,
+            None => Purpose::Ordinary,
+            Some(b"machine" | b"") => Purpose::Interrupt(scrimp_mc::Opcode::Mret),
+            Some(b"supervisor") => Purpose::Interrupt(scrimp_mc::Opcode::Sret),
+            Some(other) => return unsupported(format_args!("the interrupt kind `{}`", other.as_bstr())),
+        };
+        let frame_pointer = match string("frame-pointer").filter(|_| purpose != Purpose::Naked) {
+            Some(b"all") => Some(true),
+            Some(b"non-leaf" | b"non-leaf-no-reserve") => Some(false),
+            _ => None,
+        };
+        let features = target.features(module, attrs)?;
+        let existing = if features.isa.contains(Isa::E) { RegSet::LOWER } else { RegSet::INTEGER };
+        Ok(Unit {
+            program,
+            module,
+            target,
+            id,
+            isa: features.isa,
+            allocatable: existing - RegSet::FIXED - Reg::RA - features.reserved,
+            purpose,
+            confined: sections::is_confined(module, target, id),
+            frame_pointer,
+            keeps_backtrace: frame_pointer.is_some() || module.has_fn_attr(id, AttrKind::UwTable),
+        })
+    }
+
+    pub fn standard_convention(&self) -> Convention {
+        Convention { audience: Audience::Standard, abi: self.target.abi, clobbers: self.target.caller_saved() }
+    }
+
+    pub fn own_convention(&self) -> Result<Convention> {
+        self.convention_of(Some(self.id), self.module[self.id].as_function().map_or(CallConv::C, |info| info.conv))
+    }
+
+    pub fn convention_of(&self, callee: Option<GlobalId>, conv: CallConv) -> Result<Convention> {
+        let audience = match conv {
+            CallConv::C | CallConv::COLD | CallConv::FAST
+                if callee.is_some_and(|callee| self.program.is_private(callee)) =>
+            {
+                Audience::Private
+            }
+            CallConv::C | CallConv::COLD => Audience::Standard,
+            CallConv::FAST => Audience::Fast,
+            CallConv(number) => return unsupported(format_args!("the calling convention {number}")),
+        };
+        let standard = self.standard_convention();
+        Ok(Convention {
+            audience,
+            clobbers: callee.and_then(|callee| self.program.clobbers[callee]).unwrap_or(standard.clobbers),
+            ..standard
+        })
+    }
+
+    /// The bytes that it is likely to take, once linked, to load an address.
+    pub fn address_size(&self, sym: Sym) -> u32 {
+        let Sym::Global(id) = sym else { return 8 };
+        let global = &self.module[id];
+        let is_data = global.as_variable().is_some_and(|variable| !variable.constant) && global.section.is_none();
+        let relaxes = self.target.options.relax_gp && self.target.absolute && self.isa.contains(Isa::RELAX);
+        if relaxes && is_data && self.module.layout.size_of(&self.module.ctx, global.value_type) <= 1024 {
+            4
+        } else {
+            8
+        }
+    }
+
+    /// Whether code may move out of this function into shared routines.
+    pub fn may_share_code(&self) -> bool {
+        let is_refused = self.module.has_fn_attr(self.id, AttrKind::OptNone)
+            || self.module.ctx.attr_string(self.module.attributes(self.id).function, "nooutline").is_some();
+        // Across sections, a call is short only if the linker makes it so.
+        let is_near = sections::shares_text(self.module, self.target, self.id) || self.isa.contains(Isa::RELAX);
+        self.target.options.outline && self.purpose == Purpose::Ordinary && !self.confined && !is_refused && is_near
+    }
+
+    pub fn locate(&self, error: Error, location: Option<Md>) -> Error {
+        let metadata = &self.module.metadata;
+        let describe = |node: Md| {
+            let place = metadata.location(node)?;
+            let file = metadata.debug_node(metadata.debug_node(place.scope)?.node("file")?)?.string("filename")?;
+            Some(format!("{}:{}:{}", self.module.ctx.text(file), place.line, place.column))
+        };
+        Error { source: location.and_then(describe), ..error }
+    }
+}

@@ -181,7 +181,7 @@ impl Tracker<'_> {
             return;
         }
         let choices = |reg: Reg| match self.sources.contains(reg) && reg != Reg::ZERO {
-            true => self.holders(state, state.registers[reg.index()]) - Reg::ZERO | reg,
+            true => (self.holders(state, state.registers[reg.index()]) - Reg::ZERO) | reg,
             // `sw zero` has no short form, but storing a register that holds zero has.
             false if reg == Reg::ZERO && inst.op == Opcode::Sw => self.holders(state, state.registers[0]),
             false => reg.into(),

@@ -134,7 +134,7 @@ impl Lowering<'_> {
             if width == 8 && self.has(Isa::ZBB | Isa::ZBKB) {
                 return self.inst(Inst::new(Opcode::Rev8), Effect::Pure, &[word]);
             }
-            let mask = (u32::MAX / ((1 << width) + 1) & u32::MAX >> (32 - bits)) as i32;
+            let mask = ((u32::MAX / ((1 << width) + 1)) & (u32::MAX >> (32 - bits))) as i32;
             let lowered = self.alu_imm(Opcode::Srl, word, width as i32);
             let low = self.alu_imm(Opcode::And, lowered, mask);
             let kept = self.alu_imm(Opcode::And, word, mask);

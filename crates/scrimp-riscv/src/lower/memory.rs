@@ -113,7 +113,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, address: Val, value: &Scalar, access: Access) {
-        let words = if value.bits % 8 == 0 { value.words.clone() } else { self.extended(value, false) };
+        let words = if value.bits.is_multiple_of(8) { value.words.clone() } else { self.extended(value, false) };
         for (offset, width) in self.access_pieces(address, value.bits, access) {
             let op = [Opcode::Sb, Opcode::Sh, Opcode::Sw][width.ilog2() as usize];
             let word = words[offset as usize / 4];

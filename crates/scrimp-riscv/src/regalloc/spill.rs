@@ -141,7 +141,7 @@ pub fn assign_slots(search: &Search, func: &mut Function) -> SecondaryMap<Val, O
     for web in search.bundles.webs.groups() {
         let is_stored = |var: &&VarData| {
             var.val
-                .is_some_and(|val| !func.op(val).is_floating() && !(var.uses.is_empty() && func.op(val) == Op::Result))
+                .is_some_and(|val| !(func.op(val).is_floating() || var.uses.is_empty() && func.op(val) == Op::Result))
         };
         let spilled =
             web.iter().filter(|var| search.spots[var.index()] == SPILLED).map(|&var| &search.problem.vars[var]);

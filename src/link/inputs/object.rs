@@ -69,6 +69,11 @@ impl Object {
         }
         if self.is_bitcode() {
             let module = self.take_module(ctx)?;
+            if !is_for_rv32(&module) {
+                let error =
+                    Diagnostic::error(format!("this is IR for `{}`, but scrimp generates RV32 code", module.triple));
+                return Err(error.in_file(&self.name).help("compile it with `--target=riscv32-unknown-elf`"));
+            }
             self.symbols = Some(Symbols::of_module(&module));
             self.module = Some(Box::new(module));
             return Ok(());
@@ -117,6 +122,10 @@ impl Object {
     pub fn machine_code(&self) -> &[u8] {
         if let Form::Compiled(elf) = &self.form { elf } else { &self.bytes }
     }
+}
+
+fn is_for_rv32(module: &Module) -> bool {
+    module.triple.is_empty() || module.triple.starts_with("riscv32")
 }
 
 fn is_elf(bytes: &[u8]) -> bool {

@@ -143,7 +143,7 @@ mod tests {
         stack=top-4; PROVIDE(handler = fallback);
         SECTIONS {
           .fast ALIGN(4) : AT(0) { . += 4; KEEP(*(SORT_BY_NAME(.text.irq_*))) LONG(0) *(.rodata..Lswitch.*) } > ram
-          OVERLAY : { .one { *(.text.[^a-y]) } }
+          OVERLAY : { .one { *(.text.[^a-y]q) } }
           .text : { HIDDEN(mark = .); *libslow.a:*(.text.slow) *(EXCLUDE_FILE(*boot.o) .text .text.*) }
           .rodata : { *(.rodata*) } .data : { KEEP(*(.data .data.*)) }
           /DISCARD/ : { *(.text.late) }
@@ -162,10 +162,10 @@ mod tests {
     #[test]
     fn a_section_is_singled_out_if_the_first_rule_for_it_is_not_its_familys() {
         let placement = script().placement(&file("all.o", None));
-        for name in [".text.irq_timer", ".rodata..Lswitch.table.f", ".text.z"] {
+        for name in [".text.irq_timer", ".rodata..Lswitch.table.f", ".text.zq"] {
             assert!(placement.singles_out(name.as_bytes()), "{name}");
         }
-        for name in [".text.main", ".text.a", ".text.comment", ".text.slow", ".text.late", ".data.x", ".bss.x"] {
+        for name in [".text.main", ".text.aq", ".text.comment", ".text.slow", ".text.late", ".data.x", ".bss.x"] {
             assert!(!placement.singles_out(name.as_bytes()), "{name}");
         }
     }

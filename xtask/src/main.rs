@@ -1,0 +1,71 @@
+//! Tasks for working on scrimp: `cargo xtask --help`.
+
+mod bench;
+mod packages;
+mod process;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Tasks for working on scrimp
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what the tests need, and run them all
+    Test(TestArgs),
+    /// Run the tests, and make the expected outputs of file tests say what happens now
+    Bless(TestArgs),
+    /// Install what the tests need
+    Setup,
+    /// Measure size, compile time and peak memory beside clang, GCC and llc
+    Bench(bench::Args),
+}
+
+#[derive(clap::Args)]
+struct TestArgs {
+    /// Arguments for `cargo test` [default: --workspace]
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    cargo_args: Vec<String>,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test(args) => test(&args, &[]),
+        Task::Bless(args) => test(&args, &[("SCRIMP_BLESS", "1")]),
+        Task::Setup => packages::install(packages::FOR_TESTS),
+        Task::Bench(args) => bench::run(&args),
+    }
+}
+
+fn test(args: &TestArgs, environment: &[(&str, &str)]) -> Result<()> {
+    packages::install(packages::FOR_TESTS)?;
+    let names_packages = args.cargo_args.iter().any(|arg| arg.starts_with("-p") || arg.starts_with("--package"));
+    let mut command = cargo();
+    command.args(["test", "--locked", "--no-fail-fast"]).args((!names_packages).then_some("--workspace"));
+    process::show(command.args(&args.cargo_args).envs(environment.iter().copied()))
+}
+
+/// The top of the repository.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+/// Where cargo builds.
+fn target_folder() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// Where downloads and the peers' builds are kept.
+fn cache() -> PathBuf {
+    let home = || Some(std::env::home_dir()?.join(".cache"));
+    std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home).unwrap_or_else(target_folder).join("scrimp")
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(root());
+    command
+}

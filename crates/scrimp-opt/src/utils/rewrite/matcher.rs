@@ -192,10 +192,7 @@ impl Search<'_, '_> {
         let rule = self.found.rule;
         let well_typed = rule.nodes[..rule.pattern_len].iter().enumerate().all(|(index, node)| {
             let ty = if index == 0 { self.root.ty } else { self.func.ty(self.found.values[index]) };
-            match node.ty {
-                TypeOf::Bits(bits) => ty == Type::int(bits),
-                TypeOf::Node(_) => ty.is_int() || (!node.needs_int && ty.is_scalar()),
-            }
+            ty == self.found.type_of(self.func, index) && (ty.is_int() || (!node.needs_int && ty.is_scalar()))
         });
         if !well_typed || !rule.conditions.iter().all(|&node| self.evaluate(node).is_some_and(|truth| truth.is_one())) {
             return;

@@ -46,6 +46,13 @@ define i1 @gap(i32 %c) {
   ret i1 %r
 }
 
+define i1 @different_widths(i8 %x, i16 %y) {
+  %left = zext i8 %x to i32
+  %right = zext i16 %y to i32
+  %r = icmp ne i32 %left, %right
+  ret i1 %r
+}
+
 define i32 @unreachable_cycle() {
   ret i32 0
 never:

@@ -132,12 +132,16 @@ fn check_firing(set: &RuleSet, fires: impl Fn(&Module, &str) -> bool) {
     assert!(idle.is_empty(), "these rules never fire: {idle:?}");
 }
 
-/// What `instcombine` reports having done. It must come to an end by itself.
+/// What `instcombine` reports having done. It must come to an end by itself, with a well-formed result.
 fn combine(mut module: Module) -> Vec<&'static str> {
     let journal = Journal::new(true, false);
     let env = Environment::default().reporting_to(&journal, "instcombine");
     let before = module.clone();
     module.bodies.iter_mut().for_each(|func| scrimp_opt::scalar::instcombine::run(func, &env.context(&module.view)));
+    module.keep_promises();
+    if let Err(error) = scrimp_ir::verify_module(&module) {
+        panic!("{error} after instcombine on\n{}", scrimp_llvm::print::module(&before));
+    }
     let done: Vec<_> = journal.take_counts().into_keys().map(|(_, what)| what).collect();
     assert!(
         !done.contains(&"functions left unfinished"),

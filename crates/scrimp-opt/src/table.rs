@@ -55,6 +55,7 @@ pub const PASSES: &[Pass] = &[
     Pass::printer("print<def-use>", print::structure::def_use, "The users of each value"),
     Pass::printer("print<known-bits>", crate::print::bits::known_bits, "The bits of each value that are the same on every run"),
     Pass::printer("print<demanded-bits>", crate::print::bits::demanded_bits, "The bits of each value that something reads"),
+    Pass::printer("print<alias>", print::alias::run, "Which accesses may overlap, and which local objects escape"),
     Pass::printer("print<available-exprs>", print::dataflow::available_exprs, "Available expressions per block"),
     Pass::printer("print<liveness>", print::dataflow::liveness, "Live variables per block"),
     Pass::printer("print<reaching-defs>", print::dataflow::reaching_defs, "Reaching definitions per block"),

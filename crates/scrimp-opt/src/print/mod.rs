@@ -1,5 +1,6 @@
 //! Passes that show what an analysis found. They name values as the printed IR does.
 
+pub mod alias;
 pub mod bits;
 pub mod dataflow;
 pub mod functions;

@@ -56,15 +56,16 @@ impl Pricing<'_> {
         let mut load = |value: Value| {
             if value.is_const() && !func.ctx.is_zero(value) && loaded.insert(value) { self.constant(value) } else { 0 }
         };
-        let registers = func.ty(inst).int_bits().unwrap_or(1).div_ceil(self.cx.layout.pointer_bits(0));
+        let register_bits = self.cx.layout.pointer_bits(0);
+        let registers = func.ty(inst).int_bits().unwrap_or(1).div_ceil(register_bits);
         let price = match (func.op(inst), func.operands(inst)) {
             (Op::Phi, _) => func.incoming(inst).map(|(value, _)| self.start(inst, value)).max().unwrap_or(0),
             (Op::Freeze | Op::Cast(CastOp::PtrToInt), _) => 0,
             (Op::ICmp(pred), &[left, right]) => {
-                let width = func.ty(left).int_bits().unwrap_or(32);
+                let fills_a_register = func.ty(left).int_bits().is_none_or(|bits| bits == register_bits);
                 let branch =
                     if pred.is_equality() && func.ctx.is_zero(right) { 2 } else { 4 + load(left) + load(right) };
-                branch + if width == 32 { 0 } else { 4 }
+                branch + if fills_a_register { 0 } else { 4 }
             }
             (Op::Binary(BinOp::Mul), &[left, right]) => 4 + load(left) + load(right),
             (Op::Binary(BinOp::Add | BinOp::Or), &[left, right]) => match func.ctx.as_i64(right) {

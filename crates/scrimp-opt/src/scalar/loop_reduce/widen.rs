@@ -67,8 +67,7 @@ fn widen(
     let wide_phi = Builder::before(func, phi).phi(wide, &[(wide_first, induction.preheader)]);
     let wide_next = Builder::before(func, next).binary_imm(BinOp::Add, wide_phi.into(), step);
     func.add_incoming(wide_phi, wide_next, induction.latch);
-    let after_phis = func.first_insertion_point(induction.header).unwrap_or(Position::Before(next));
-    for (old, new, position) in [(phi, wide_phi.into(), after_phis), (next, wide_next, Position::After(next))] {
+    for (old, new) in [(phi, wide_phi.into()), (next, wide_next)] {
         for found in func.uses(old).filter(|&found| takes_wide(func, induction, found, signed)).collect::<Vec<Use>>() {
             if let Op::ICmp(_) = func.op(found.inst) {
                 let other = setup.emit(func, extend, wide, &[func.operand(found.inst, 1 - found.index)]);
@@ -82,6 +81,8 @@ fn widen(
             }
         }
         if func.users(old).any(|user| user != phi && user != next) {
+            let after_phis = func.first_insertion_point(induction.header).filter(|_| old == phi);
+            let position = after_phis.unwrap_or(Position::After(next));
             let low_bits: Value = Builder::new(func, position).resize(new, narrow, false);
             func.replace_all_uses(old, low_bits);
         }

@@ -29,7 +29,7 @@ pub fn run(func: &mut Function, cx: &PassContext) {
     let mut known = Knowledge::new(func, cx);
     // For each open block of the tree, how long the undo log was before it.
     let mut scopes: Vec<usize> = Vec::new();
-    let mut switches = Vec::new();
+    let (mut switches, mut body) = (Vec::new(), Vec::new());
     for &block in tree.preorder() {
         if let Some(mark) = scopes.drain(tree.depth(block) as usize..).next() {
             known.undo_to(mark);
@@ -39,11 +39,13 @@ pub fn run(func: &mut Function, cx: &PassContext) {
         if let Some(pred) = only_way_in(func, &tree, block) {
             known.learn_edge(func, pred, block);
         }
-        let (mut next, end) = (func.first_non_phi(block), func.terminator(block));
-        while next != end {
-            let inst = next;
-            next = func.next_inst(inst).expect("the terminator comes later");
-            known.visit(func, inst);
+        let end = func.terminator(block);
+        body.extend(func.insts(block).filter(|&inst| func.op(inst) != Op::Phi && inst != end));
+        for inst in body.drain(..) {
+            // A phi that dies can take later instructions with it.
+            if func.has_inst(inst) {
+                known.visit(func, inst);
+            }
         }
         match func.op(end) {
             Op::CondBr | Op::Ret => known.replace_known_truths(func, end),
@@ -285,9 +287,13 @@ fn common_value(func: &Function, cx: &PassContext, tree: &DomTree, phi: Inst) ->
     let agrees = |(value, pred): (Value, Block)| {
         // An address that equals another may not reach the same memory. Null reaches none.
         let is_substitutable = func.ctx.as_int(value).is_some() || (func.ty(value).is_ptr() && func.ctx.is_zero(value));
-        let is_equal =
-            || Facts::reaching(func, None, pred, func.block_of(phi)).decide(func, cx, IntPred::Eq, variable, value);
-        value == variable || (is_substitutable && is_equal() == Some(true))
+        let is_equal = || {
+            // A range alone would not rule out poison; a branch on the variable does.
+            let facts = Facts::reaching(func, None, pred, func.block_of(phi));
+            let is_tested = |fact: &Fact| matches!(*fact, Fact::Within(subject, _) | Fact::Holds(_, subject, _) if subject == variable);
+            facts.0.iter().any(is_tested) && facts.decide(func, cx, IntPred::Eq, variable, value) == Some(true)
+        };
+        value == variable || (is_substitutable && is_equal())
     };
     (variable != phi.into() && tree.is_available_at(func, variable, phi) && func.incoming(phi).all(agrees))
         .then_some(variable)

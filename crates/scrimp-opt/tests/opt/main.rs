@@ -15,6 +15,7 @@ macro_rules! trials {
 
 mod cases;
 mod graphs;
+mod loop_reduce;
 mod manager;
 mod refinement;
 mod support;
@@ -24,6 +25,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         cases::trials(),
         graphs::trials(),
+        loop_reduce::trials(),
         manager::trials(),
         refinement::trials(),
     ];

@@ -9,7 +9,7 @@
 //! ```
 //!
 //! Each file holds a few rewrites around one block, and says why they are sound. A queue brings a block back when it
-//! or a neighbour has changed. Every rewrite removes an instruction, an edge or a block, so the queue runs dry.
+//! or a neighbour has changed.
 
 mod blocks;
 mod chains;
@@ -32,6 +32,8 @@ use crate::PassContext;
 
 /// Merging equal blocks and deleting dead cycles can uncover more work, but less each time.
 const MAX_ROUNDS: usize = 8;
+/// Threading could chase an edge round a cycle whose header was merged away, so a round has a limit.
+const MAX_REWRITES_PER_INST: usize = 8;
 
 /// The pass `simplifycfg`.
 pub fn run(func: &mut Function, cx: &PassContext) {
@@ -62,13 +64,15 @@ fn drain(func: &mut Function, cx: &PassContext, order: &[Block], headers: &mut E
     let mut queued = EntitySet::with_capacity(func.block_capacity());
     queued.extend(order.iter().copied());
     let mut neighbours = SmallVec::<[Block; 16]>::new();
+    let mut rewrites_left = MAX_REWRITES_PER_INST * func.inst_count();
     while let Some(block) = queue.pop_front() {
-        while func.has_block(block) {
+        while func.has_block(block) && rewrites_left > 0 {
             neighbours.extend(func.succs(block).chain(func.preds(block)));
             if !simplify_once(func, cx, block, headers) {
                 neighbours.clear();
                 break;
             }
+            rewrites_left -= 1;
             neighbours.extend(func.succs(block).chain(func.preds(block)));
             for neighbour in neighbours.drain(..) {
                 if !queued.contains(neighbour) {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use scrimp_ir::Context;
-use scrimp_opt::Effort;
+use scrimp_opt::{Effort, Gate};
 use scrimp_riscv::{Options, SectionPolicy};
 
 use crate::system::{Input, write_output};
@@ -55,6 +55,9 @@ pub struct Args {
     /// Check every register allocation
     #[arg(long)]
     verify_machineinstrs: bool,
+    /// Switch a transformation off
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    disable_pass: Vec<String>,
     /// How much time to trade for bytes: quick, normal or max
     #[arg(long, default_value_t)]
     effort: Effort,
@@ -117,6 +120,7 @@ impl Args {
             abi: self.mabi,
             pic: self.relocation_model.map(|model| model == RelocationModel::Pic),
             effort: self.effort,
+            gate: Gate::new(self.disable_pass, None).into(),
             outline: self.enable_machine_outliner == "always",
             sections: SectionPolicy { function_sections, data_sections, ..SectionPolicy::default() },
             check: defaults.check || self.verify_machineinstrs,

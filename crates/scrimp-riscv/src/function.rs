@@ -12,7 +12,7 @@ use crate::regalloc::{self, Budget};
 use crate::regs::RegSet;
 use crate::ssa::{Function, Graph, Place, SiteKind};
 use crate::tuning::Tuning;
-use crate::{lower, prepare, select};
+use crate::{MachinePass, lower, prepare, select};
 
 /// With more nodes than this, a jump may have further to go than `jal` reaches.
 const FAR_JUMP_NODES: usize = 80_000;
@@ -21,7 +21,7 @@ pub fn compile(unit: &Unit, body: &ir::Function, effort: Effort) -> Result<Code>
     let (func, graph, slots) = select(unit, body)?;
     let variations = Tuning::variations(effort);
     let mut tuning = Tuning::new(effort);
-    if variations.is_empty() {
+    if variations.is_empty() || !unit.runs(MachinePass::TuneAllocation) {
         return allocate(unit, func, &graph, &slots, tuning);
     }
     let attempt = |tuning| allocate(unit, func.clone(), &graph, &slots, tuning).map(|code| (code.size(unit), code));
@@ -40,14 +40,23 @@ pub fn compile(unit: &Unit, body: &ir::Function, effort: Effort) -> Result<Code>
 fn select(unit: &Unit, body: &ir::Function) -> Result<(Function, Graph, SlotEstimate)> {
     let mut func = lower::lower(unit, body)?;
     let mut graph = Graph::new(&func);
-    select::simplify(&mut func, &mut graph, unit.isa);
-    select::drop_unread_bits(&mut func, &graph, unit.isa);
-    select::simplify(&mut func, &mut graph, unit.isa);
+    if unit.runs(MachinePass::SimplifyWords) {
+        select::simplify(&mut func, &mut graph, unit.isa);
+    }
+    if unit.runs(MachinePass::UnreadBits) {
+        select::drop_unread_bits(&mut func, &graph, unit.isa);
+        select::simplify(&mut func, &mut graph, unit.isa);
+    }
     prepare::expand_to_branches(&mut func, &mut graph);
     select::select_instructions(&mut func, &graph, unit.isa);
-    prepare::sink(&mut func, &graph);
+    func.remove_dead(&graph);
+    if unit.runs(MachinePass::Sink) {
+        prepare::sink(&mut func, &graph);
+    }
     let slots = SlotEstimate::new(&func, &graph);
-    prepare::share_bases(&mut func, &graph, unit.isa, &slots);
+    if unit.runs(MachinePass::ShareBases) {
+        prepare::share_bases(&mut func, &graph, unit.isa, &slots);
+    }
     func.split_edges(&graph);
     let calls = graph.order().iter().flat_map(|&block| &func.blocks[block].nodes).any(|&node| func.is_call(node));
     func.frame_pointer |= unit.frame_pointer.is_some_and(|always| always || calls);

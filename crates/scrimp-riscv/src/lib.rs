@@ -12,9 +12,11 @@ mod frame;
 mod function;
 mod image;
 mod inline_asm;
+mod listing;
 mod lower;
 mod options;
 mod oracle;
+mod passes;
 mod prepare;
 mod program;
 mod ranges;
@@ -22,7 +24,6 @@ mod regalloc;
 mod regs;
 mod runtime;
 mod select;
-mod shared_frames;
 mod ssa;
 mod target;
 mod tuning;
@@ -34,9 +35,11 @@ use scrimp_mc::Assembly;
 pub use error::Error;
 pub use options::{Options, SectionFilter, SectionPolicy};
 pub use oracle::Oracle;
+pub use passes::MachinePass;
 pub use runtime::runtime_functions;
 
-use image::{Image, Piece};
+use image::Image;
+use passes::PassSet;
 use program::{Program, Purpose, Sym, Unit};
 use target::Target;
 
@@ -46,31 +49,28 @@ pub fn compile(module: Module, options: &Options) -> Result<Assembly, Error> {
     let assembly = emit::start(&module, &target)?;
     let mut program = Program::complete(&module, &target, &assembly);
     let mut compiled = cranelift_entity::SecondaryMap::<GlobalId, Option<code::Code>>::new();
-    for mut wave in program.waves() {
+    for wave in program.waves() {
+        let mut tasks: Vec<_> =
+            wave.into_iter().map(|id| (id, PassSet::new(|pass| options.gate.allows(pass, module.name(id))))).collect();
         // The largest start first, so that no thread is left with one at the end.
-        wave.sort_by_key(|&id| std::cmp::Reverse(module.bodies[id].inst_count()));
-        let compile_one = |&id: &GlobalId| {
-            let unit = Unit::new(&program, id)?;
+        tasks.sort_by_key(|task| std::cmp::Reverse(module.bodies[task.0].inst_count()));
+        let compile_one = |id: GlobalId, passes| {
+            let unit = Unit { passes, ..Unit::new(&program, id)? };
             let code = function::compile(&unit, &module.bodies[id], options.effort)?;
-            let global = &module[id];
             let is_known =
-                global.linkage.is_exact() && program.is_local(Sym::Global(id)) && unit.purpose == Purpose::Ordinary;
+                module[id].linkage.is_exact() && program.is_local(Sym::Global(id)) && unit.purpose == Purpose::Ordinary;
             Ok((is_known.then(|| code.clobbers(&unit)), code))
         };
         let mut results: Vec<(GlobalId, Result<_, Error>)> =
-            wave.iter().par_bridge().map(|id| (*id, compile_one(id))).collect();
+            tasks.into_iter().par_bridge().map(|(id, passes)| (id, compile_one(id, passes))).collect();
         results.sort_by_key(|result| result.0);
         for (id, result) in results {
             let (clobbers, code) = result.map_err(|error| error.within(module.name(id)))?;
             (program.clobbers[id], compiled[id]) = (clobbers, Some(code));
         }
     }
-    let mut image = Image::default();
-    for (id, _) in module.globals() {
-        if let Some(code) = compiled[id].take() {
-            image.pieces.push(Piece { sym: Sym::Global(id), unit: Unit::new(&program, id)?, code });
-        }
-    }
-    shared_frames::expand_frames(&mut image);
+    let functions =
+        module.globals().filter_map(|(id, _)| compiled[id].take().map(|code| Ok((Unit::new(&program, id)?, code))));
+    let image = Image::new(functions.collect::<Result<_, Error>>()?);
     emit::finish(assembly.clone(), &program, &image)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use scrimp_opt::Effort;
+use scrimp_opt::{Effort, Gate};
 
 /// Settings for [`compile`](crate::compile). The defaults follow the module's own attributes.
 #[derive(Clone, Debug)]
@@ -30,6 +30,8 @@ pub struct Options {
     pub sections: SectionPolicy,
     /// Whether the symbolic checker judges every register allocation.
     pub check: bool,
+    /// Switches off [`MachinePass`](crate::MachinePass)es, by name or by number.
+    pub gate: Arc<Gate>,
 }
 
 impl Default for Options {
@@ -46,6 +48,7 @@ impl Default for Options {
             whole_program: false,
             sections: SectionPolicy::default(),
             check: cfg!(debug_assertions),
+            gate: Arc::default(),
         }
     }
 }

@@ -9,6 +9,7 @@ use scrimp_opt::analysis::call_graph::{CallGraph, CallSite};
 use crate::convention::{Audience, Convention};
 use crate::emit::sections;
 use crate::error::{Error, Result, unsupported};
+use crate::passes::{MachinePass, PassSet};
 use crate::regs::RegSet;
 use crate::target::Target;
 
@@ -58,7 +59,8 @@ impl<'a> Program<'a> {
         let named_in_text = crate::inline_asm::named_globals(module);
         let mut private = EntitySet::new();
         let mut waves = SecondaryMap::with_default(MAX_WAVES);
-        for id in graph.sccs().flatten().copied() {
+        let is_allowed = target.allows(MachinePass::PrivateConventions);
+        for id in graph.sccs().flatten().copied().filter(|_| is_allowed) {
             let is_exact = |call: &CallSite| {
                 let body = &module.bodies[call.caller];
                 body.call_info(call.inst).is_some_and(|info| info.function_type == module[id].value_type)
@@ -188,6 +190,7 @@ pub struct Unit<'a> {
     pub frame_pointer: Option<bool>,
     /// Whether even paths that never return must leave a stack that can be unwound.
     pub keeps_backtrace: bool,
+    pub passes: PassSet,
 }
 
 impl<'a> Unit<'a> {
@@ -233,8 +236,13 @@ impl<'a> Unit<'a> {
             purpose,
             confined: sections::is_confined(module, target, id),
             frame_pointer,
+            passes: PassSet::new(|pass| !target.options.gate.is_disabled(pass)),
             keeps_backtrace: frame_pointer.is_some() || module.has_fn_attr(id, AttrKind::UwTable),
         })
+    }
+
+    pub fn runs(&self, pass: MachinePass) -> bool {
+        self.passes.contains(pass)
     }
 
     pub fn standard_convention(&self) -> Convention {

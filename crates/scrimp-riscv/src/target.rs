@@ -4,12 +4,12 @@ use std::sync::RwLock;
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
-use scrimp_ir::{Align, AttrSet, MdData, ModuleView};
+use scrimp_ir::{Align, AttrSet, EntitySet, GlobalId, MdData, ModuleView};
 use scrimp_mc::{Abi, Isa, Reg};
 
 use crate::error::{Error, Result};
 use crate::regs::RegSet;
-use crate::{Options, SectionPolicy};
+use crate::{MachinePass, Options, SectionPolicy};
 
 const MEDIUM_CODE_MODEL: u64 = 3;
 
@@ -22,6 +22,8 @@ pub struct Target {
     pub absolute: bool,
     /// The largest variable that goes into `.sdata`.
     pub small_data_limit: u64,
+    /// The globals that the linker must keep.
+    pub retained: EntitySet<GlobalId>,
     pub options: Options,
     features: RwLock<FxHashMap<AttrSet, Features>>,
 }
@@ -51,9 +53,13 @@ impl Target {
             pic,
             absolute: !pic && number("Code Model") != Some(MEDIUM_CODE_MODEL),
             small_data_limit: number("SmallDataLimit").filter(|_| !pic).unwrap_or(0),
+            retained: EntitySet::new(),
             options: options.clone(),
             features: RwLock::default(),
         };
+        for member in crate::emit::data::list_members(module, "llvm.used") {
+            ctx.for_each_global(member, |id| _ = target.retained.insert(id));
+        }
         // A file's own functions tell best what its assembly may use, and whether the linker may relax.
         let names_features = |set: &AttrSet| ctx.attr_string(*set, "target-features").is_some();
         let defined = module.globals().filter(|(_, global)| !global.is_declaration());
@@ -103,6 +109,11 @@ impl Target {
         let features = Features { isa, reserved };
         self.features.write().expect("no holder panics").insert(attrs, features);
         Ok(features)
+    }
+
+    /// Whether a pass that works on the whole module may run.
+    pub fn allows(&self, pass: MachinePass) -> bool {
+        self.options.gate.allows(pass.name(), "the module")
     }
 
     pub fn sections(&self) -> &SectionPolicy {

@@ -7,7 +7,7 @@ use scrimp_mc::{Assembly, Inst, Opcode, Reg};
 use super::{Asm, Block, BlockData, Callee, Code, Exit, Instr, Op};
 use crate::frame::{Frame, SlotLayout};
 use crate::inline_asm::Template;
-use crate::program::Unit;
+use crate::program::{Sym, Unit};
 use crate::regalloc::{Allocation, Loc, Step, TABLE_SCRATCH};
 use crate::regs::RegSet;
 use crate::ssa::{self, Effect, Function, Graph, SiteKind, Slot, Tail, Val, fits_immediate};
@@ -105,7 +105,8 @@ impl Builder<'_> {
                 _ => Exit::Stop,
             };
             let (instrs, exit_location) = (std::mem::take(&mut self.instrs), self.func.nodes[*node].location);
-            self.code.blocks.push(BlockData { instrs, exit, exit_location, label: data.label, rank: data.rank });
+            let label = data.label.map(|label| Sym::Label(self.unit.id, label));
+            self.code.blocks.push(BlockData { exit_location, label, ..BlockData::new(instrs, exit, data.rank) });
         }
         Ok(())
     }

@@ -25,6 +25,22 @@ impl Chains {
 }
 
 impl Code {
+    /// In reverse postorder a loop is a run of blocks, though some that only leave it may lie in between.
+    pub fn find_loop_depths(&mut self) {
+        let (mut positions, mut ends) = (vec![usize::MAX; self.blocks.len()], vec![0; self.order.len()]);
+        for (position, &block) in self.order.iter().enumerate() {
+            positions[block.index()] = position;
+            let headers = self.blocks[block].exit.targets().iter().map(|target| positions[target.index()]);
+            headers.filter(|&header| header <= position).for_each(|header| ends[header] = position + 1);
+        }
+        let mut open = Vec::new();
+        for (position, &block) in self.order.iter().enumerate() {
+            open.push(ends[position]);
+            while open.pop_if(|end| *end <= position).is_some() {}
+            self.blocks[block].depth = open.len().min(u8::MAX.into()) as u8;
+        }
+    }
+
     /// Each block that is not followed by one of its targets costs a jump, so this is a matching of blocks to targets.
     pub fn lay_out(&mut self) {
         let (preds, entry) = (self.preds(), self.order[0]);

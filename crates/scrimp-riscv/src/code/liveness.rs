@@ -2,17 +2,17 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Block, Code, Instr};
+use super::{Block, Code, Op};
 use crate::regs::RegSet;
 
 /// The registers that are live where each block starts.
 pub struct Liveness(SecondaryMap<Block, RegSet>);
 
-impl Instr {
+impl Op {
     /// What is live before the instruction, given what is live after.
     #[inline]
-    pub fn live_before(&self, after: RegSet) -> RegSet {
-        (after - self.op.writes()) | self.op.reads()
+    pub fn live_before(self, after: RegSet) -> RegSet {
+        (after - self.writes()) | self.reads()
     }
 }
 
@@ -21,7 +21,7 @@ impl Liveness {
         let summary = |&block: &Block| {
             let instrs = code.blocks[block].instrs.iter().rev();
             instrs.fold((RegSet::EMPTY, RegSet::EMPTY), |(reads, writes), instr| {
-                (instr.live_before(reads), writes | instr.op.writes())
+                (instr.op.live_before(reads), writes | instr.op.writes())
             })
         };
         let summaries: Vec<(RegSet, RegSet)> = code.order.iter().map(summary).collect();

@@ -16,12 +16,13 @@ use scrimp_mc::{Inst, Modifier, Opcode, Reg};
 use smallvec::SmallVec;
 
 pub use build::{FarSlots, build};
-pub use size::TableEntry;
+pub use liveness::Liveness;
 
+use crate::MachinePass;
 use crate::frame::Frame;
 use crate::inline_asm::Template;
 use crate::program::{Sym, Unit};
-use crate::regs::RegSet;
+use crate::regs::{RegSet, SAVED_ORDER};
 use crate::ssa::{Tail, TlsAccess};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -130,8 +131,10 @@ pub struct BlockData {
     pub instrs: Vec<Instr>,
     pub exit: Exit,
     pub exit_location: Option<Md>,
-    /// The IR block whose address leads here.
-    pub label: Option<scrimp_ir::Block>,
+    /// The symbol whose address leads here.
+    pub label: Option<Sym>,
+    /// How many loops it is in.
+    pub depth: u8,
     /// The position in the source, which layout falls back on.
     pub rank: u32,
 }
@@ -173,14 +176,21 @@ impl Code {
 
     /// Runs the passes that work on one function.
     pub fn improve(&mut self, unit: &Unit) {
+        type Step = (MachinePass, fn(&mut Code, &Unit));
+        const STEPS: [Step; 5] = [
+            (MachinePass::ReuseContents, Code::reuse_contents),
+            (MachinePass::Peephole, Code::fuse_neighbours),
+            (MachinePass::MergeTails, Code::merge_tails),
+            (MachinePass::Hoist, |code, _| code.hoist_from_successors()),
+            (MachinePass::MergeTails, Code::merge_tails),
+        ];
         self.tidy();
-        self.reuse_contents(unit);
-        self.fuse_neighbours(unit);
-        self.merge_tails(unit);
-        self.hoist_from_successors();
-        self.merge_tails(unit);
+        STEPS.iter().filter(|step| unit.runs(step.0)).for_each(|step| step.1(self, unit));
         self.choose_frame(unit);
-        self.lay_out();
+        self.find_loop_depths();
+        if unit.runs(MachinePass::BlockLayout) {
+            self.lay_out();
+        }
     }
 }
 
@@ -188,6 +198,7 @@ impl Op {
     #[inline]
     pub fn reads(self) -> RegSet {
         match self {
+            Op::Inst(inst) if inst.op == Opcode::CmPush => RegSet::of(&SAVED_ORDER[..inst.extra.into()]) | Reg::RA,
             Op::Inst(inst) | Op::Symbolic { inst, .. } => RegSet::from(inst.rs1) | inst.rs2 | inst.rs3,
             Op::Const { .. } | Op::Address { .. } | Op::ThreadLocal { .. } => RegSet::EMPTY,
             Op::Call { reads, .. } | Op::Asm { reads, .. } => reads,
@@ -197,6 +208,7 @@ impl Op {
     #[inline]
     pub fn writes(self) -> RegSet {
         match self {
+            Op::Inst(inst) if inst.op == Opcode::CmPop => RegSet::of(&SAVED_ORDER[..inst.extra.into()]) | Reg::RA,
             Op::Inst(inst) | Op::Symbolic { inst, .. } => RegSet::from(inst.rd) - Reg::ZERO,
             Op::Const { rd, .. } | Op::Address { rd, .. } | Op::ThreadLocal { rd, .. } => rd.into(),
             Op::Call { writes, link, .. } => writes | link,
@@ -273,7 +285,7 @@ impl Exit {
 
 impl BlockData {
     pub fn new(instrs: Vec<Instr>, exit: Exit, rank: u32) -> BlockData {
-        BlockData { instrs, exit, exit_location: None, label: None, rank }
+        BlockData { instrs, exit, exit_location: None, label: None, depth: 0, rank }
     }
 }
 

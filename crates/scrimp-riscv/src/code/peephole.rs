@@ -33,11 +33,11 @@ impl Code {
                 }
                 if fuse(unit, &mut instr, &mut later) {
                     instrs.push(instr);
-                    live = later.last().map_or(at_exit, |(next, after)| next.live_before(*after));
+                    live = later.last().map_or(at_exit, |(next, after)| next.op.live_before(*after));
                     continue;
                 }
                 later.push((instr, live));
-                live = instr.live_before(live);
+                live = instr.op.live_before(live);
             }
             instrs.extend(later.drain(..).rev().map(|line| line.0));
             liveness.set_at_start(block, live);

@@ -1,14 +1,14 @@
 //! Functions and their jump tables.
 
-use cranelift_entity::SecondaryMap;
 use scrimp_mc::{
     Inst, Isa, Item, Modifier, Opcode, Reach, Reg, SectionId, SymbolId, SymbolKind, SymbolSize, load_constant,
 };
 
 use super::{Emitter, assembly_error};
-use crate::code::{Block, Callee, Exit, Instr, Op, TableEntry};
+use crate::code::{Callee, Op};
 use crate::error::Result;
 use crate::image::Piece;
+use crate::listing::{Kind, Label, Line, TableEntry};
 use crate::program::Sym;
 use crate::ssa::{TlsAccess, fits_immediate};
 
@@ -17,68 +17,45 @@ struct Writer<'a, 'b> {
     emitter: &'a mut Emitter<'b>,
     piece: &'a Piece<'a>,
     section: SectionId,
-    /// The label of block 0; those of the others follow.
+    /// The symbol of label 0; those of the others follow.
     labels: SymbolId,
+    entries: Vec<TableEntry>,
     /// The tables to write after the code: a label, the entries' form, what they count from, and the targets.
-    tables: Vec<(SymbolId, TableEntry, SymbolId, &'a [Block])>,
+    tables: Vec<(SymbolId, TableEntry, SymbolId, &'a [Label])>,
 }
 
 impl Emitter<'_> {
-    fn section_of(&mut self, piece: &Piece) -> SectionId {
-        if let Sym::Global(id) = piece.sym { self.function_section(id) } else { self.shared_text() }
+    /// The alignment that a piece needs beyond what all code has.
+    fn extra_alignment(&self, piece: &Piece) -> Option<u32> {
+        let stated = if let Sym::Global(id) = piece.sym { self.module[id].align } else { None };
+        let wanted = stated.map_or(0, |align| align.bytes() as u32).max(Inst::RET.size(piece.unit.isa));
+        (wanted > Inst::RET.size(self.target.isa)).then_some(wanted)
     }
 
     /// `following` is the piece that is emitted next.
     pub(super) fn piece(&mut self, piece: &Piece, following: Option<&Piece>) -> Result<()> {
-        let (code, section, symbol) =
-            (&piece.code, self.section_of(piece), self.define(piece.sym, SymbolKind::Function)?);
+        let section = if let Sym::Global(id) = piece.sym { self.function_section(id) } else { self.shared_text() };
+        let (listing, symbol) = (&piece.listing, self.define(piece.sym, SymbolKind::Function)?);
         self.out.push(section, Item::Options(piece.unit.isa));
-        let least = Inst::RET.size(piece.unit.isa);
-        let wanted = if let Sym::Global(id) = piece.sym { self.module[id].align } else { None }
-            .map_or(least, |align| align.bytes() as u32);
-        if wanted.max(least) > Inst::RET.size(self.target.isa) {
-            self.out.push(section, Item::align(wanted.max(least)));
+        if let Some(bytes) = self.extra_alignment(piece) {
+            self.out.push(section, Item::align(bytes));
         }
         self.out.push(section, Item::Label(symbol));
-        let (labels, items_before) =
-            (self.out.new_labels(code.blocks.len() as u32), self.out.section(section).items().len());
-        let falls_into = following
-            .map(|next| next.sym)
-            .filter(|next| matches!(next, Sym::Routine(_)) && section == self.shared_text());
-        let mut writer = Writer { emitter: self, piece, section, labels, tables: Vec::new() };
-        let mut is_target = SecondaryMap::<Block, bool>::new();
-        code.order
-            .iter()
-            .flat_map(|&block| code.blocks[block].exit.targets())
-            .for_each(|&target| is_target[target] = true);
-        let needs_offsets = |position: usize| match &code.blocks[code.order[position]].exit {
-            Exit::Branch { targets, .. } => code.order.get(position + 1).is_none_or(|next| !targets.contains(next)),
-            exit => matches!(exit, Exit::Table { .. }),
-        };
-        let offsets = if (0..code.order.len()).any(needs_offsets) {
-            code.offsets(&piece.unit, true).0
-        } else {
-            SecondaryMap::new()
-        };
-        for (position, &block) in code.order.iter().enumerate() {
-            let (data, next) = (&code.blocks[block], code.order.get(position + 1).copied());
-            if is_target[block] {
-                writer.push(Item::Label(writer.label(block)));
-            }
-            if let Some(label) = data.label {
-                let label = writer.emitter.symbol(Sym::Label(piece.unit.id, label));
-                writer.push(Item::Label(label));
-            }
-            data.instrs.iter().try_for_each(|instr| writer.instr(instr))?;
-            if !matches!(data.exit, Exit::TailCall { callee: Callee::Direct(sym), .. } if next.is_none() && Some(sym) == falls_into)
+        let is_adjacent =
+            |next: &&Piece| piece.in_shared_text && next.is_final() && self.extra_alignment(next).is_none();
+        // Functions have distinct addresses, so none may be left empty.
+        let lines = match (&listing.lines[..], following.filter(is_adjacent)) {
+            ([rest @ .., last], Some(next))
+                if last.kind == Kind::JumpOut(next.sym) && rest.iter().any(|line| line.kind.is_instruction()) =>
             {
-                writer.exit(block, next, &offsets);
+                rest
             }
-        }
-        // Functions have distinct addresses, even those that are never run.
-        if code.order.iter().all(|&block| code.blocks[block].instrs.is_empty() && code.blocks[block].exit == Exit::Stop)
-        {
-            debug_assert_eq!(writer.emitter.out.section(section).items().len(), items_before);
+            (lines, _) => lines,
+        };
+        let (labels, entries) = (self.out.new_labels(listing.label_count), listing.table_entries(&piece.unit));
+        let mut writer = Writer { emitter: self, piece, section, labels, entries, tables: Vec::new() };
+        lines.iter().try_for_each(|line| writer.line(line))?;
+        if lines.iter().all(|line| line.kind == Kind::Stop) {
             writer.push(Inst::new(Opcode::Unimp));
         }
         let end = writer.emitter.out.label_here(section);
@@ -93,8 +70,8 @@ impl Writer<'_, '_> {
         self.emitter.out.push(self.section, item);
     }
 
-    fn label(&self, block: Block) -> SymbolId {
-        self.labels.nth(block.as_u32())
+    fn label(&self, label: Label) -> SymbolId {
+        self.labels.nth(label.as_u32())
     }
 
     fn symbolic(&mut self, inst: Inst, modifier: Modifier, symbol: SymbolId) {
@@ -114,9 +91,43 @@ impl Writer<'_, '_> {
         self.symbolic(second, Modifier::PcrelLo, here);
     }
 
-    fn instr(&mut self, instr: &Instr) -> Result<()> {
+    fn line(&mut self, line: &Line) -> Result<()> {
+        let (listing, reach) = (&self.piece.listing, Reach::Section);
+        match line.kind {
+            Kind::Op(op) => return self.op(op).map_err(|error| self.piece.unit.locate(error, line.location)),
+            Kind::Label(label) => self.push(Item::Label(self.label(label))),
+            Kind::Symbol(sym) => {
+                let symbol = self.emitter.symbol(sym);
+                self.push(Item::Label(symbol));
+            }
+            Kind::Branch { op, rs1, rs2, target } => {
+                self.push(Item::Branch { op, rs1, rs2, target: self.label(target), scratch: listing.scratch, reach });
+            }
+            Kind::Jump(target) => {
+                self.push(Item::Jump { link: Reg::ZERO, target: self.label(target), scratch: listing.scratch, reach })
+            }
+            Kind::Table { index, temps, table } => {
+                let entry = self.entries[table as usize];
+                let (label, origin) = self.dispatch(entry, index, temps);
+                self.tables.push((label, entry, origin, &listing.tables[table as usize]));
+            }
+            Kind::JumpOut(sym) => {
+                let target = self.emitter.symbol(sym);
+                self.push(if line.live.contains(Reg::T1) {
+                    Item::jump(target)
+                } else {
+                    Item::tail(target, Reg::T1, self.reach(sym))
+                });
+            }
+            Kind::Leave(inst) => self.push(inst),
+            Kind::Stop => {}
+        }
+        Ok(())
+    }
+
+    fn op(&mut self, op: Op) -> Result<()> {
         let unit = &self.piece.unit;
-        match instr.op {
+        match op {
             Op::Inst(inst) => self.push(inst),
             Op::Const { rd, value } => load_constant(rd, value, unit.isa).iter().for_each(|&inst| self.push(inst)),
             Op::Address { rd, sym, offset } => self.address(rd, sym, offset),
@@ -136,12 +147,12 @@ impl Writer<'_, '_> {
             }
             Op::Asm { index, .. } => {
                 let unique = self.emitter.next_unique();
-                let text = self.piece.code.asms[index as usize].template.render(unique, |sym| {
+                let text = self.piece.listing.asms[index as usize].template.render(unique, |sym| {
                     let symbol = self.emitter.symbol(sym);
                     quoted(self.emitter.out.name(symbol).unwrap_or_default())
                 });
                 let assembled = self.emitter.out.assemble(&text, self.section, unit.isa);
-                assembled.map_err(|error| unit.locate(assembly_error(&error, &text), instr.location))?;
+                assembled.map_err(|error| assembly_error(&error, &text))?;
             }
         }
         Ok(())
@@ -180,62 +191,6 @@ impl Writer<'_, '_> {
                 self.push(add_base);
             }
             TlsAccess::GeneralDynamic => self.pc_relative(Modifier::TlsGdPcrelHi, symbol, 0, add_low),
-        }
-    }
-
-    fn jump(&mut self, target: Block, next: Option<Block>) {
-        if Some(target) != next {
-            self.push(Item::Jump {
-                link: Reg::ZERO,
-                target: self.label(target),
-                scratch: self.piece.code.scratch,
-                reach: Reach::Section,
-            });
-        }
-    }
-
-    fn exit(&mut self, block: Block, next: Option<Block>, offsets: &SecondaryMap<Block, (u32, u32)>) {
-        let code = &self.piece.code;
-        let jump_to = |reg| Inst::i(Opcode::Jalr, Reg::ZERO, reg, 0);
-        match code.blocks[block].exit {
-            Exit::Jump(target) => self.jump(target, next),
-            Exit::Branch { mut op, rs1, rs2, mut targets } => {
-                // A jump reaches further than a branch.
-                let distance = |target: Block| {
-                    if Some(target) == next { u32::MAX } else { offsets[target].0.abs_diff(offsets[block].1) }
-                };
-                if distance(targets[0]) > distance(targets[1]) {
-                    (op, targets) = (op.inverted_branch().expect("it is a branch"), [targets[1], targets[0]]);
-                }
-                self.push(Item::Branch {
-                    op,
-                    rs1,
-                    rs2,
-                    target: self.label(targets[0]),
-                    scratch: code.scratch,
-                    reach: Reach::Section,
-                });
-                self.jump(targets[1], next);
-            }
-            Exit::Table { index, temps, ref targets } => {
-                let entry = code.table_entry(&self.piece.unit, block, offsets);
-                let (table, origin) = self.dispatch(entry, index, temps);
-                self.tables.push((table, entry, origin, targets));
-            }
-            Exit::Indirect { address: reg, .. } | Exit::TailCall { callee: Callee::Indirect(reg), .. } => {
-                self.push(jump_to(reg))
-            }
-            Exit::TailCall { callee: Callee::Direct(sym), reads, .. } => {
-                let target = self.emitter.symbol(sym);
-                self.push(if reads.contains(Reg::T1) {
-                    Item::jump(target)
-                } else {
-                    Item::tail(target, Reg::T1, self.reach(sym))
-                });
-            }
-            Exit::Leave { inst, .. } => self.push(inst),
-            Exit::Return { .. } => unreachable!("frames have been expanded"),
-            Exit::Stop => {}
         }
     }
 

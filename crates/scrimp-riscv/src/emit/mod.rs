@@ -1,11 +1,11 @@
 //! Writes code and data into an [`Assembly`].
 
 mod code;
-mod data;
+pub mod data;
 pub mod sections;
 
 use bstr::ByteSlice;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use scrimp_ir::{self as ir, GlobalId, GlobalKind, Linkage, ModuleView};
 use scrimp_mc::{Assembly, Binding, Definition, SectionSpec, SymbolId, SymbolKind, Visibility};
@@ -47,12 +47,8 @@ pub fn finish(assembly: Assembly, program: &Program, image: &Image) -> Result<As
         image,
         globals: SecondaryMap::new(),
         others: FxHashMap::default(),
-        retained: EntitySet::new(),
         unique: 0,
     };
-    for member in data::list_members(module, "llvm.used") {
-        module.ctx.for_each_global(member, |id| _ = emitter.retained.insert(id));
-    }
     for (index, piece) in image.pieces.iter().enumerate() {
         emitter.piece(piece, image.pieces.get(index + 1)).map_err(|error| error.within(module.name(piece.unit.id)))?;
     }
@@ -72,8 +68,6 @@ struct Emitter<'a> {
     image: &'a Image<'a>,
     globals: SecondaryMap<GlobalId, Option<SymbolId>>,
     others: FxHashMap<Sym, SymbolId>,
-    /// The globals that the linker must keep.
-    retained: EntitySet<GlobalId>,
     /// Counts the sections and assembly blocks that need a number of their own.
     unique: u32,
 }
@@ -90,7 +84,10 @@ impl Emitter<'_> {
             _ if self.others.contains_key(&sym) => return self.others[&sym],
             Sym::Named(name) => self.module.ctx.text(name).to_vec(),
             Sym::Label(function, block) => format!(".Lblock.{}.{}", function.as_u32(), block.as_u32()).into(),
-            Sym::Routine(index) => format!("__scrimp.{}", self.image.routine_names[index as usize]).into(),
+            Sym::Routine(index) => match &self.image.routine_names[index as usize] {
+                Some(name) => format!("__scrimp.{name}").into(),
+                None => format!(".Lshared.{index}").into(),
+            },
         };
         let symbol = self.out.named_symbol(name);
         self.others.insert(sym, symbol);

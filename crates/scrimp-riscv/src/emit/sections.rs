@@ -49,7 +49,7 @@ pub fn shares_text(module: &ModuleView, target: &Target, id: GlobalId) -> bool {
     let is_helper =
         || !global.linkage.is_local() && RUNTIME.binary_search_by(|name| name.as_bytes().cmp(module.name(id))).is_ok();
     let is_apart = if target.options.whole_program { is_helper() } else { target.sections().function_sections };
-    !is_apart && global.comdat.is_none() && !is_confined(module, target, id)
+    !is_apart && !target.retained.contains(id) && global.comdat.is_none() && !is_confined(module, target, id)
 }
 
 impl Emitter<'_> {
@@ -61,7 +61,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn function_section(&mut self, id: GlobalId) -> SectionId {
-        if shares_text(self.module, self.target, id) && !self.retained.contains(id) {
+        if shares_text(self.module, self.target, id) {
             return self.shared_text();
         }
         let name = self.module[id]
@@ -89,7 +89,7 @@ impl Emitter<'_> {
 
     fn section_for(&mut self, id: GlobalId, mut spec: SectionSpec) -> SectionId {
         spec.group = self.group(id);
-        if self.retained.contains(id) {
+        if self.target.retained.contains(id) {
             (spec.flags, spec.unique) = (spec.flags | SectionFlags::RETAIN, Some(self.next_unique()));
         }
         self.out.add_section(spec)
@@ -133,7 +133,7 @@ impl Emitter<'_> {
                 let is_apart = self.target.sections().data_sections
                     || self.target.options.whole_program
                     || global.comdat.is_some()
-                    || self.retained.contains(id);
+                    || self.target.retained.contains(id);
                 if is_apart { SectionSpec::named(own_section(family, module, id)) } else { usual }
             };
         self.section_for(id, spec)

@@ -26,7 +26,6 @@ struct User {
 }
 
 pub fn sink(func: &mut Function, graph: &Graph) {
-    func.remove_dead(graph);
     let mut users = SecondaryMap::<Val, SmallVec<[User; 1]>>::with_capacity(func.nodes.len());
     // What has been moved to just before each node, last first.
     let mut before = SecondaryMap::<Val, SmallVec<[Val; 2]>>::with_capacity(func.nodes.len());

@@ -1,42 +1,20 @@
 //! The size pipelines. Each line is text as `-passes=` takes it.
 
 /// Turns what a front end wrote into SSA values.
-#[rustfmt::skip]
-const PREPARE: &[&str] = &[
-    "simplifycfg",
-    "sroa",
-    "early-cse",
-];
+const PREPARE: &str = "globaldce,always-inline,sroa,early-cse,simplifycfg";
 
-/// Shrinks each function on its own. It is repeated while it finds something.
-#[rustfmt::skip]
-const SIMPLIFY: &[&str] = &[
-    "sroa",
-    "early-cse",
-    "sccp",
-    "instcombine",
-    "correlated-propagation",
-    "jump-threading",
-    "simplifycfg",
-    "gvn",
-    "memcpyopt",
-    "dse",
-    "bdce",
-    "loop-deletion",
-    "adce",
-    "simplifycfg",
-];
+/// What follows a change that is on trial, before it is measured. Only plain names may stand here.
+pub(crate) const TIDY: &[&str] = &["sroa", "instcombine", "simplifycfg", "early-cse", "instcombine", "simplifycfg"];
+
+/// Shrinks each function on its own.
+const SIMPLIFY: &str = "sroa,early-cse,instcombine,simplifycfg,\
+    effort<normal>(jump-threading,correlated-propagation,gvn,memcpyopt,dse,bdce,adce)";
 
 /// Shrinks what functions and globals ask of one another.
-#[rustfmt::skip]
-const WHOLE_PROGRAM: &[&str] = &[
-    "ipsccp",
-];
+const WHOLE_PROGRAM: &str = "ipsccp,globaldce,inline";
 
 /// Passes whose results the others would undo or be hindered by.
-#[rustfmt::skip]
-const FINISH: &[&str] = &[
-];
+const FINISH: &str = "lower-constant-intrinsics,switch-to-lookup,simplifycfg,globaldce";
 
 /// `default<Oz>`
 pub(crate) fn size() -> String {
@@ -49,8 +27,5 @@ pub(crate) fn link_time() -> String {
 }
 
 fn with_rounds(rounds: u32) -> String {
-    let [prepare, simplify, whole_program, finish] =
-        [PREPARE, SIMPLIFY, WHOLE_PROGRAM, FINISH].map(|part| part.join(","));
-    let simplify = format!("fixpoint<4>({simplify})");
-    format!("module({prepare}),{simplify},fixpoint<{rounds}>(module({whole_program}),{simplify}),module({finish})")
+    format!("{PREPARE},fixpoint<{rounds}>({WHOLE_PROGRAM},fixpoint<2>({SIMPLIFY})),{FINISH}")
 }

@@ -36,8 +36,12 @@ pub const PASSES: &[Pass] = &[
     Pass::function("lower-constant-intrinsics", crate::scalar::constant_intrinsics::run, "Answer llvm.is.constant and llvm.objectsize"),
 
     // Inlining
+    Pass::module("always-inline", crate::ipo::inline::run_always, "Inline the calls that are marked alwaysinline"),
+    Pass::module("inline", crate::ipo::inline::run, "Inline calls where that saves bytes; with <sure>, only clear cases"),
 
     // The whole program
+    Pass::module("internalize", crate::ipo::internalize::run, "Hide all definitions but those of <preserve-gv=NAME;...>"),
+    Pass::module("globaldce", crate::ipo::globaldce::run, "Delete the functions and variables that nothing can reach"),
 
     // Loop form
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),

@@ -21,6 +21,7 @@ pub struct CallGraph {
     by_callee: Lists<CallSite>,
     address_taken: EntitySet<GlobalId>,
     calls_indirectly: EntitySet<GlobalId>,
+    recursive: EntitySet<GlobalId>,
     components: Components<GlobalId>,
 }
 
@@ -75,7 +76,10 @@ impl CallGraph {
         let components = Components::new(defined, module.global_capacity(), callees);
         let mut calls_indirectly = EntitySet::new();
         calls_indirectly.extend(scans.iter().filter_map(|scan| scan.calls_indirectly));
-        CallGraph { by_caller, by_callee, address_taken, calls_indirectly, components }
+        let stays_within = |call: &&CallSite| components.index_of(call.callee) == components.index_of(call.caller);
+        let mut recursive = EntitySet::new();
+        recursive.extend(scans.iter().flat_map(|scan| &scan.calls).filter(stays_within).map(|call| call.caller));
+        CallGraph { by_caller, by_callee, address_taken, calls_indirectly, recursive, components }
     }
 
     /// The direct calls in a function, in order.
@@ -110,6 +114,6 @@ impl CallGraph {
 
     /// Whether a function is on a cycle of direct calls.
     pub fn is_recursive(&self, function: GlobalId) -> bool {
-        self.calls_in(function).iter().any(|call| self.scc_index(call.callee) == self.scc_index(function))
+        self.recursive.contains(function)
     }
 }

@@ -41,7 +41,8 @@ impl<'a> FunctionTask<'a> {
         for node in nodes {
             match node {
                 Node::Pass(step) => self.step(func, step, converging && !step.pass.only_prints())?,
-                &Node::Repeat { rounds, until_unchanged, ref body } => {
+                &Node::Repeat { effort, .. } if effort > self.manager.effort => {}
+                &Node::Repeat { rounds, until_unchanged, ref body, .. } => {
                     for _ in 0..rounds {
                         let before = Version::of(func);
                         self.nodes(func, body, converging || until_unchanged)?;

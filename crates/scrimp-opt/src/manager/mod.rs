@@ -102,7 +102,8 @@ impl Run<'_> {
                 Node::Verify => verify_module(self.module).map_err(RunError::Invalid)?,
                 Node::Pass(step) if scope.is_some() => self.wide_pass(step, scope)?,
                 Node::Pass(step) => self.minding_globals(|run| run.wide_pass(step, None))?,
-                &Node::Repeat { rounds, until_unchanged, ref body } => {
+                &Node::Repeat { effort, .. } if effort > self.manager.effort => {}
+                &Node::Repeat { rounds, until_unchanged, ref body, .. } => {
                     for _ in 0..rounds {
                         let before = until_unchanged.then(|| change::state(self.module, scope));
                         self.nodes(body, scope, converging || until_unchanged)?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{PASSES, Pass, PassKind, presets};
+use crate::{Effort, PASSES, Pass, PassKind, presets};
 
 /// How deep parentheses may nest.
 const MAX_NESTING: usize = 64;
@@ -16,6 +16,7 @@ pub const PIPELINE_WORDS: &[(&str, &str)] = &[
     ("verify", "Check that the module is well formed"),
     ("fixpoint<N>(...)", "Repeat until nothing changes, or N times (default 16)"),
     ("repeat<N>(...)", "Repeat N times"),
+    ("effort<E>(...)", "Run only at this effort or a higher one"),
     ("cgscc(...)", "Run on each group of functions that call one another, callees first"),
     ("module(...)", "Group any passes"),
     ("function(...)", "Group passes that stay within a function"),
@@ -35,6 +36,8 @@ pub(super) enum Node {
     Repeat {
         rounds: u32,
         until_unchanged: bool,
+        /// The least effort at which the body runs at all.
+        effort: Effort,
         body: Vec<Node>,
     },
 }
@@ -256,10 +259,14 @@ fn group(head: &Head, body: Vec<Node>) -> Result<Vec<Node>, PipelineError> {
             let default = (until_unchanged && head.parameters.is_empty()).then_some(DEFAULT_ROUNDS);
             let rounds = default.or(head.parameters.parse().ok());
             let rounds = rounds.ok_or_else(|| head.error(format!("expected a count, as in `{}<3>`", head.name)))?;
-            Ok(vec![Node::Repeat { rounds, until_unchanged, body }])
+            Ok(vec![Node::Repeat { rounds, until_unchanged, effort: Effort::Quick, body }])
+        }
+        "effort" => {
+            let effort = head.parameters.parse().map_err(|cause| head.error(cause))?;
+            Ok(vec![Node::Repeat { rounds: 1, until_unchanged: false, effort, body }])
         }
         name => Err(PipelineError {
-            suggestion: closest_name(name, ["module", "cgscc", "function", "loop", "fixpoint", "repeat"]),
+            suggestion: closest_name(name, ["module", "cgscc", "function", "loop", "fixpoint", "repeat", "effort"]),
             ..head.error(format!("`{name}` cannot hold other passes"))
         }),
     }
@@ -288,7 +295,8 @@ fn describe(nodes: &[Node]) -> String {
         Node::Pass(Step { pass, parameters }) => format!("{}<{parameters}>", pass.name),
         Node::Verify => "verify".to_owned(),
         Node::Sccs(body) => format!("cgscc({})", describe(body)),
-        Node::Repeat { rounds, until_unchanged: true, body } => format!("fixpoint<{rounds}>({})", describe(body)),
+        Node::Repeat { effort, body, .. } if *effort > Effort::Quick => format!("effort<{effort}>({})", describe(body)),
+        Node::Repeat { rounds, until_unchanged: true, body, .. } => format!("fixpoint<{rounds}>({})", describe(body)),
         Node::Repeat { rounds, body, .. } => format!("repeat<{rounds}>({})", describe(body)),
     };
     nodes.iter().map(describe_node).collect::<Vec<_>>().join(",")

@@ -3,6 +3,7 @@
 pub mod dead;
 pub mod edges;
 pub mod expander;
+pub mod inline;
 pub mod loop_form;
 pub mod motion;
 pub mod numbering;

@@ -22,6 +22,11 @@ define void @integers() {
   ret void
 }
 
+define i1 @only_a_sign() {
+  %r = fptosi float -1.0 to i1
+  ret i1 %r
+}
+
 define void @floats() {
   %sum = fadd double 0.1, 0.2
   %rest = frem double -7.0, 4.0

@@ -17,6 +17,7 @@ pub const FOR_TESTS: &[Package] = &[
     ("lld-22", "ld.lld-22"),
     ("llvm-22", "llc-22"),
     ("qemu-user", "qemu-riscv32"),
+    ("z3", "z3"),
     ("gcc-riscv64-unknown-elf", "riscv64-unknown-elf-gcc"),
     ("binutils-riscv64-unknown-elf", "riscv64-unknown-elf-ld"),
     ("picolibc-riscv64-unknown-elf", "/usr/lib/picolibc/riscv64-unknown-elf/include/stdio.h"),

@@ -44,6 +44,8 @@ enum Form {
 
 struct Plan {
     gain: i32,
+    /// The gain for each byte that it takes from other plans.
+    priority: i64,
     form: Form,
     starts: Vec<u32>,
     /// For `Tail`, the occurrence that stays. Otherwise the piece that the routine goes before.
@@ -78,20 +80,20 @@ pub fn outline(image: &mut Image, effort: Effort) -> bool {
         if (!continues || changes_form(length - 1) || changes_form(length))
             && let Some(plan) = outliner.plan(length, starts)
         {
-            queue.push((plan.gain, length, all_starts.len(), starts.len()));
+            queue.push((plan.priority, length, all_starts.len(), starts.len()));
             all_starts.extend_from_slice(starts);
         }
     });
     let mut chosen = Vec::new();
-    while let Some((gain, length, first, count)) = queue.pop() {
+    while let Some((priority, length, first, count)) = queue.pop() {
         let Some(plan) = outliner.plan(length, &all_starts[first..][..count]) else { continue };
-        if plan.gain < gain && queue.peek().is_some_and(|next| plan.gain < next.0) {
-            queue.push((plan.gain, length, first, count));
+        if plan.priority < priority && queue.peek().is_some_and(|next| plan.priority < next.0) {
+            queue.push((plan.priority, length, first, count));
             continue;
         }
         plan.starts.iter().for_each(|&start| outliner.taken[start as usize..][..length].fill(true));
         // The occurrences that wanted another link register may make a routine of their own.
-        queue.push((plan.gain, length, first, count));
+        queue.push((plan.priority, length, first, count));
         chosen.push((length, plan));
     }
     let places = outliner.places;
@@ -261,7 +263,8 @@ impl Outliner<'_, '_> {
         }
         let gain = BYTE * (size * (starts.len() as i32 - 1) - ending - calls)
             - starts.iter().map(|&start| toll(start)).sum::<i32>();
-        (gain > 0).then_some(Plan { gain, form, starts, home })
+        let priority = (i64::from(gain) << 16) / (i64::from(size) * starts.len() as i64);
+ (gain > 0).then_some(Plan { gain, priority, form, starts, home })
     }
 }
 

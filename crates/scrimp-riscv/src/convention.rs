@@ -4,6 +4,7 @@ use scrimp_ir::Align;
 use scrimp_mc::{Abi, Reg};
 use smallvec::SmallVec;
 
+use crate::pinning::{self, Pins};
 use crate::regs::RegSet;
 
 /// The psABI uses the first eight, or six on RV32E. LLVM's `fastcc` and our private convention use them all.
@@ -27,6 +28,7 @@ pub struct Convention {
     pub abi: Abi,
     /// What a call may overwrite.
     pub clobbers: RegSet,
+    pub pins: Pins,
 }
 
 /// Where one word of an argument goes.
@@ -59,6 +61,14 @@ impl Convention {
         }
     }
 
+    /// The saved register that carries a parameter, if any does.
+    pub fn pinned(self, parameter: usize) -> Option<Reg> {
+        self.pins
+            .iter()
+            .position(|pin| pin.is_some_and(|pin| usize::from(pin) == parameter))
+            .map(|slot| pinning::REGISTERS[slot])
+    }
+
     pub fn assigner(self) -> Assigner {
         Assigner { convention: self, used: 0, stack_bytes: 0 }
     }
@@ -84,7 +94,10 @@ impl Assigner {
         Home::Stack(self.stack_bytes - 4)
     }
 
-    pub fn assign(&mut self, words: usize, align: Align, variadic: bool) -> Passing {
+    pub fn assign(&mut self, parameter: usize, words: usize, align: Align, variadic: bool) -> Passing {
+        if let Some(reg) = self.convention.pinned(parameter) {
+            return Passing::Direct([Home::Reg(reg)].into_iter().collect());
+        }
         let private = self.convention.audience == Audience::Private;
         if words > 2 && !(private && words <= self.registers().1.len()) {
             return Passing::Indirect(self.word());

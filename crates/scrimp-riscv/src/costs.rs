@@ -4,6 +4,7 @@ use scrimp_mc::{Inst, Opcode, Reg, load_constant};
 
 use crate::frame::SlotEstimate;
 use crate::program::Unit;
+use crate::regs::RegSet;
 use crate::ssa::{Function, Op, Place, Val, is_access};
 
 /// How a node uses an operand.
@@ -30,6 +31,13 @@ pub fn role_of(func: &Function, node: Val, index: usize) -> Role {
         Op::Inst(inst) if inst.op == Opcode::Addi => Role::Offset,
         _ => Role::Register,
     }
+}
+
+/// The move that a use saves if the value stays in the register that it is passed in, as only a saved one lets it.
+pub fn staying_gain(func: &Function, node: Val, index: usize) -> i32 {
+    2 * i32::from(
+        matches!(func.site(node).map(|site| site.places[index]), Some(Place::Reg(reg)) if RegSet::SAVED.contains(reg)),
+    )
 }
 
 /// The bytes that one use takes beyond what it would with the value in a register.

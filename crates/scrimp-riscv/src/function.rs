@@ -40,15 +40,16 @@ pub fn compile(unit: &Unit, body: &ir::Function, effort: Effort) -> Result<Code>
 fn select(unit: &Unit, body: &ir::Function) -> Result<(Function, Graph, SlotEstimate)> {
     let mut func = lower::lower(unit, body)?;
     let mut graph = Graph::new(&func);
+    let mut known = select::KnownBits::new();
     if unit.runs(MachinePass::SimplifyWords) {
-        select::simplify(&mut func, &mut graph, unit.isa);
+        known = select::simplify(&mut func, &mut graph, unit.isa);
     }
     if unit.runs(MachinePass::UnreadBits) {
         select::drop_unread_bits(&mut func, &graph, unit.isa);
-        select::simplify(&mut func, &mut graph, unit.isa);
+        known = select::simplify(&mut func, &mut graph, unit.isa);
     }
-    prepare::expand_to_branches(&mut func, &mut graph);
-    select::select_instructions(&mut func, &graph, unit.isa);
+    prepare::expand_to_branches(&mut func, &mut graph, &known);
+    select::select_instructions(&mut func, &graph, unit.isa, known);
     func.remove_dead(&graph);
     if unit.runs(MachinePass::Sink) {
         prepare::sink(&mut func, &graph);
@@ -95,7 +96,7 @@ fn pick_scratch(unit: &Unit, func: &Function) -> Reg {
         .sites
         .values()
         .flat_map(|site| site.places.iter().copied().chain(site.results.iter().map(|result| result.1)));
-    let named: RegSet = places.filter_map(|place| if let Place::Reg(reg) = place { Some(reg) } else { None }).collect();
+    let named: RegSet = places.filter_map(Place::register).collect();
     let temporaries = RegSet::of(&[Reg::T0, Reg::T2, Reg::T3, Reg::T4, Reg::T5, Reg::T6]);
     ((temporaries & unit.allocatable) - named).first().unwrap_or(Reg::T0)
 }
@@ -122,5 +123,15 @@ fn budget(unit: &Unit, func: &Function, graph: &Graph, scratch: Option<Reg>) -> 
         (true, false) => (0, 6),
         (false, calls) => (pair, if calls || func.slots.len() > 2 { 0 } else { pair }),
     };
-    Budget { registers: unit.allocatable - taken, saved, save_price, frame_price }
+    // Without a frame, a pinned parameter's register is free of charge, as long as nothing else is put there.
+    let received =
+        func.sites.values().take(1).flat_map(|entry| &entry.results).filter_map(|result| result.1.register());
+    let inherited = if clobbered.is_none() { received.collect::<RegSet>() & saved } else { RegSet::EMPTY };
+    Budget {
+        registers: unit.allocatable - taken - inherited,
+        inherited,
+        saved: saved - inherited,
+        save_price,
+        frame_price,
+    }
 }

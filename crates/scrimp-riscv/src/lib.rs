@@ -17,6 +17,7 @@ mod lower;
 mod options;
 mod oracle;
 mod passes;
+mod pinning;
 mod prepare;
 mod program;
 mod ranges;

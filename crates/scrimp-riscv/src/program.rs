@@ -10,6 +10,7 @@ use crate::convention::{Audience, Convention};
 use crate::emit::sections;
 use crate::error::{Error, Result, unsupported};
 use crate::passes::{MachinePass, PassSet};
+use crate::pinning::{self, Pins};
 use crate::regs::RegSet;
 use crate::target::Target;
 
@@ -45,6 +46,7 @@ struct Facts {
     /// Functions from which tail calls may go on for ever.
     endless: EntitySet<GlobalId>,
     waves: SecondaryMap<GlobalId, u8>,
+    pins: SecondaryMap<GlobalId, Pins>,
 }
 
 impl<'a> Program<'a> {
@@ -78,7 +80,23 @@ impl<'a> Program<'a> {
             let wave = callees.map(|call| waves[call.callee] + 1).max().unwrap_or(0);
             waves[id] = if graph.calls_indirectly(id) { MAX_WAVES } else { wave.min(MAX_WAVES) };
         }
-        let facts = Facts { private, endless: endless_tail_callers(module, target.options.whole_program), waves };
+        let endless = endless_tail_callers(module, target.options.whole_program);
+        let mut rigid = EntitySet::new();
+        rigid.extend(
+            module.bodies.iter().filter(|body| !pinning::can_take_part(module, target, body)).map(|body| body.id),
+        );
+        let is_free = |id| {
+            let mut parties = graph.calls_to(id).iter().map(|call| call.caller).chain([id]);
+            // A jump to the function would come after its caller has restored the registers.
+            private.contains(id)
+                && !endless.contains(id)
+                && (rigid.is_empty() || parties.all(|party| !rigid.contains(party)))
+        };
+        let mut free = EntitySet::new();
+        free.extend(private.iter().filter(|&id| is_free(id)));
+        let pins =
+            if target.allows(MachinePass::PinArguments) { pinning::choose(module, &free) } else { SecondaryMap::new() };
+        let facts = Facts { private, endless, waves, pins };
         Program { assembly: Some(assembly), facts: Some(facts), ..Program::partial(module, target) }
     }
 
@@ -246,7 +264,12 @@ impl<'a> Unit<'a> {
     }
 
     pub fn standard_convention(&self) -> Convention {
-        Convention { audience: Audience::Standard, abi: self.target.abi, clobbers: self.target.caller_saved() }
+        Convention {
+            audience: Audience::Standard,
+            abi: self.target.abi,
+            clobbers: self.target.caller_saved(),
+            pins: Pins::default(),
+        }
     }
 
     pub fn own_convention(&self) -> Result<Convention> {
@@ -268,6 +291,7 @@ impl<'a> Unit<'a> {
         Ok(Convention {
             audience,
             clobbers: callee.and_then(|callee| self.program.clobbers[callee]).unwrap_or(standard.clobbers),
+            pins: callee.zip(self.program.facts.as_ref()).map(|(callee, facts)| facts.pins[callee]).unwrap_or_default(),
             ..standard
         })
     }

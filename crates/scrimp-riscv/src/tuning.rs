@@ -39,8 +39,3 @@ impl Tuning {
         }
     }
 }
-
-pub fn knob(index: usize, default: i32) -> i32 { // KNOB
-    static K: std::sync::LazyLock<Vec<Option<i32>>> = std::sync::LazyLock::new(|| (0..16).map(|i| std::env::var(format!("K{i}")).ok().and_then(|v| v.parse().ok())).collect()); // KNOB
-    K[index].unwrap_or(default) // KNOB
-} // KNOB

@@ -113,7 +113,8 @@ impl Code {
             let first = usize::from(self.blocks[targets[1]].instrs.len() < self.blocks[targets[0]].instrs.len());
             for side in [first, 1 - first].into_iter().filter(|&side| is_own[side]) {
                 let (arm, other) = (&self.blocks[targets[side]], targets[1 - side]);
-                let needed = live.at_start(other) | tested;
+                // A register that only paths without a return change is not saved.
+                let needed = live.at_start(other) | tested | (RegSet(u64::MAX) - self.usable);
                 let is_harmless = |instr: &super::Instr| {
                     !instr.pinned && !instr.op.writes().intersects(needed) && !may_trap(instr.op)
                 };

@@ -61,7 +61,8 @@ impl Code {
             (Exit::Branch { op: Opcode::Beq, rs1, rs2, .. }, Some(Instr { op: last @ Op::Const { .. }, .. })) => {
                 let Op::Const { rd, value } = *last else { return };
                 let subtract = Inst::i(Opcode::Addi, *rs1, *rs1, value.wrapping_neg());
-                let is_dead = !live.intersects(RegSet::from(rd) | *rs1) && rd == *rs2 && rd != *rs1;
+                let is_dead =
+                    !live.intersects(RegSet::from(rd) | *rs1) && rd == *rs2 && rd != *rs1 && free.contains(*rs1);
                 if is_dead
                     && fits_immediate(subtract.imm)
                     && rs1.is_compressible()

@@ -194,11 +194,5 @@ impl Code {
 
 fn shared_prologue(routine: Sym) -> Op {
     let reads = RegSet::SAVED | Reg::RA | Reg::SP;
-    Op::Call {
-        callee: Callee::Direct(routine),
-        link: frame::SCRATCH,
-        reads,
-        writes: FOR_SHARED_CODE | Reg::SP,
-        tail: Tail::Never,
-    }
+    Op::Call { callee: Callee::Direct(routine), link: frame::SCRATCH, reads, writes: Reg::SP.into(), tail: Tail::Never }
 }

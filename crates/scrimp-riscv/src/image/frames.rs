@@ -65,7 +65,10 @@ fn routine_code(unit: &Unit, count: usize) -> [Code; 2] {
     let prologue = frame.prologue(unit.isa, |_| unreachable!("the frame is inline"));
     [(prologue, SCRATCH), (frame.epilogue(unit.isa, true), Reg::RA)].map(|(ops, link)| {
         // They run in the middle of functions, so every register matters afterwards.
-        let exit = Exit::Leave { inst: Inst::i(Opcode::Jalr, Reg::ZERO, link, 0), reads: RegSet(u64::MAX) - Reg::T1 };
+        let exit = Exit::Leave {
+            inst: Inst::i(Opcode::Jalr, Reg::ZERO, link, 0),
+            reads: RegSet(u64::MAX) - if link == Reg::RA { Reg::T1.into() } else { RegSet::EMPTY },
+        };
         Code::single(BlockData::new(ops.into_iter().map(Instr::pinned).collect(), exit, 0))
     })
 }

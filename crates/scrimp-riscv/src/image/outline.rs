@@ -109,6 +109,19 @@ fn spell(image: &Image, map: &Map) -> (Vec<u32>, Vec<Place>) {
         let (listing, first) = (&piece.listing, places.len());
         let label_lines = listing.label_lines();
         let sizes = map.lines[number].windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) as u8);
+        // A call is short if its target is near.
+        let sizes = sizes.zip(&listing.lines).zip(&map.lines[number]).map(|((size, line), &address)| {
+            match line.kind.transfer() {
+                Some((sym, link)) if Inst::u(Opcode::Jal, link, 0).size(piece.unit.isa) == 2 => {
+                    if map.symbols.get(&sym).is_some_and(|target| target.abs_diff(address) < SHORT_REACH) {
+                        2
+                    } else {
+                        4
+                    }
+                }
+                _ => size,
+            }
+        });
         places.extend(sizes.chain([0]).zip(0..).map(|(size, line)| Place {
             piece: number as u32,
             line,
@@ -171,7 +184,10 @@ impl Outliner<'_, '_> {
     fn plan(&self, length: usize, starts: &[u32]) -> Option<Plan> {
         let model = starts[0] as usize;
         let size: i32 = self.places[model..][..length].iter().map(|place| i32::from(place.size)).sum();
-        if (size - 2) * starts.len() as i32 <= size || matches!(self.line(model).kind, Kind::Label(_)) {
+        if (size - 2) * starts.len() as i32 <= size
+            || matches!(self.line(model).kind, Kind::Label(_))
+            || (length == 1 && self.line(model).kind.transfer().is_some())
+        {
             return None;
         }
         let (last, isa) = (self.line(model + length - 1).kind, self.piece(model).unit.isa);
@@ -264,7 +280,7 @@ impl Outliner<'_, '_> {
         let gain = BYTE * (size * (starts.len() as i32 - 1) - ending - calls)
             - starts.iter().map(|&start| toll(start)).sum::<i32>();
         let priority = (i64::from(gain) << 16) / (i64::from(size) * starts.len() as i64);
- (gain > 0).then_some(Plan { gain, priority, form, starts, home })
+        (gain > 0).then_some(Plan { gain, priority, form, starts, home })
     }
 }
 

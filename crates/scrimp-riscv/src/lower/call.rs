@@ -18,6 +18,8 @@ struct Argument {
     ty: Type,
     words: Vals,
     variadic: bool,
+    /// Its position among the call's arguments.
+    index: usize,
 }
 
 /// A call whose arguments have been evaluated.
@@ -63,7 +65,7 @@ impl Lowering<'_> {
                 }
                 None => self.extend_for_abi(arg, |kind| attribute(kind).is_some())?,
             };
-            self.push_leaves(&mut args, body.ty(arg), &words, index >= named)?;
+            self.push_leaves(&mut args, body.ty(arg), &words, index, index >= named)?;
         }
         let must_tail = matches!(body.op(inst), ir::Op::Call(_, TailKind::MustTail));
         let returns_twice = module.call_has_attr(body, inst, AttrKind::ReturnsTwice);
@@ -102,7 +104,7 @@ impl Lowering<'_> {
     pub(super) fn runtime_call(&mut self, name: &str, args: &[&Scalar], result: Type, effect: Effect) -> Vals {
         let args = args
             .iter()
-            .map(|arg| Argument { ty: Type::int(arg.bits), words: arg.words.clone(), variadic: false })
+            .map(|arg| Argument { ty: Type::int(arg.bits), words: arg.words.clone(), variadic: false, index: 0 })
             .collect();
         let (callee, convention) = (self.runtime_symbol(name), self.unit.standard_convention());
         let tail = if self.out.slots.len() > 2 && effect == Effect::Pinned { Tail::Never } else { Tail::May };
@@ -124,10 +126,17 @@ impl Lowering<'_> {
         self.address(self.unit.module.find(name).map_or_else(|| Sym::Named(self.ctx.intern(name)), Sym::Global))
     }
 
-    fn push_leaves(&self, args: &mut Vec<Argument>, ty: Type, mut words: &[Val], variadic: bool) -> Result<()> {
+    fn push_leaves(
+        &self,
+        args: &mut Vec<Argument>,
+        ty: Type,
+        mut words: &[Val],
+        index: usize,
+        variadic: bool,
+    ) -> Result<()> {
         for (ty, _) in self.leaves(ty)? {
             let own = words.split_off(..self.word_count(ty)?).expect("the words match the type");
-            args.push(Argument { ty, words: own.into(), variadic });
+            args.push(Argument { ty, words: own.into(), variadic, index });
         }
         Ok(())
     }
@@ -195,7 +204,12 @@ impl Lowering<'_> {
         placed.extend(result_memory.map(|(address, _)| (address, assigner.word())));
         let mut uses_frame = result_memory.is_some() && !call.must_tail;
         for arg in &call.args {
-            match assigner.assign(arg.words.len(), self.unit.module.layout.align_of(self.ctx, arg.ty), arg.variadic) {
+            match assigner.assign(
+                arg.index,
+                arg.words.len(),
+                self.unit.module.layout.align_of(self.ctx, arg.ty),
+                arg.variadic,
+            ) {
                 Passing::Direct(homes) => placed.extend(arg.words.iter().copied().zip(homes)),
                 Passing::Indirect(home) => {
                     let (address, access) = self.temporary(arg.ty);
@@ -252,13 +266,15 @@ impl Lowering<'_> {
                 params.push((
                     index,
                     ty,
-                    assigner.assign(self.word_count(ty)?, module.layout.align_of(self.ctx, ty), false),
+                    assigner.assign(index, self.word_count(ty)?, module.layout.align_of(self.ctx, ty), false),
                 ));
             }
         }
         let starts_list = |inst| module.called_intrinsic(body, inst) == Some(ir::Intrinsic::VaStart);
         let variadic = self.ctx.signature(body.function_type()).varargs && body.all_insts().any(starts_list);
         let (named, spare) = assigner.registers();
+        let named: Vec<Reg> =
+            named.iter().copied().chain((0..body.args().len()).filter_map(|index| convention.pinned(index))).collect();
         let spare = if variadic { spare } else { &[] };
         let places: Vec<Place> = named.iter().chain(spare).map(|&reg| Place::Reg(reg)).collect();
         let received = self.site(SiteKind::Entry, Effect::Pinned, &[], &places, RegSet::EMPTY);

@@ -1,7 +1,7 @@
 //! Loads, stores and addresses.
 
 use scrimp_ir::{self as ir, Access, Align, AtomicOrdering, BinOp, GlobalId, TlsModel, Type, fold};
-use scrimp_mc::{Inst, Isa, Opcode};
+use scrimp_mc::{Inst, Isa, Opcode, split_hi_lo};
 use smallvec::smallvec;
 
 use super::{Lowering, Scalar};
@@ -132,7 +132,13 @@ impl Lowering<'_> {
     }
 
     /// `getelementptr`. The constant part comes last, where an access can absorb it.
-    pub(super) fn element_address(&mut self, source: Type, ty: Type, operands: &[ir::Value]) -> Result<Vals> {
+    pub(super) fn element_address(
+        &mut self,
+        source: Type,
+        ty: Type,
+        operands: &[ir::Value],
+        inst: Option<ir::Inst>,
+    ) -> Result<Vals> {
         let Some(offset) = self.unit.module.layout.gep_offset(self.ctx, source, &operands[1..]) else {
             return unsupported("an address within a scalable vector");
         };
@@ -147,8 +153,25 @@ impl Lowering<'_> {
             }
             variables.push(index);
         }
+        let reach = inst.filter(|_| !offset.scaled.is_empty()).and_then(|inst| self.free_offsets(inst));
         self.lanewise(ty, &variables, |this, lanes| {
-            let mut address = lanes[0].words[0];
+            let (mut address, mut constant) = (lanes[0].words[0], constant);
+            // A field's offset goes after the index too, where the accesses absorb it.
+            if let (Some(reach), Op::Alu(Opcode::Add), &[inner, addend]) =
+                (reach, this.out.op(address), this.out.args(address))
+                && let Some(sum) = this
+                    .out
+                    .as_const(addend)
+                    .map(|addend| addend.wrapping_add(constant))
+                    .filter(|sum| (0..reach).contains(sum))
+            {
+                (address, constant) = (inner, sum);
+            }
+            // The fields of a large structure share the part of their offsets that no immediate holds.
+            if !this.out.op(address).is_floating() {
+                let low = split_hi_lo(constant).1;
+                (address, constant) = (this.offset(address, constant.wrapping_sub(low)), low);
+            }
             for (index, &(_, scale)) in lanes[1..].iter().zip(&offset.scaled) {
                 let (index, scale) = (this.extended(index, true)[0], this.int(scale as i32));
                 let bytes = this.multiply_low(index, scale);
@@ -156,6 +179,20 @@ impl Lowering<'_> {
             }
             Ok(Scalar::word(this.offset(address, constant)))
         })
+    }
+
+    /// If an address is only accessed, the offset up to which the accesses lose less than an `addi` takes.
+    fn free_offsets(&self, address: ir::Inst) -> Option<i32> {
+        let mut words = 0;
+        for found in self.body.uses(address) {
+            let accessed = match (self.body.op(found.inst), found.index) {
+                (ir::Op::Load(_), 0) => found.inst.into(),
+                (ir::Op::Store(_), 1) => self.body.operand(found.inst, 0),
+                _ => return None,
+            };
+            words += self.unit.module.layout.store_size(self.ctx, self.body.ty(accessed)) / 4;
+        }
+        Some(if words > 1 { 124 } else { 2040 })
     }
 
     pub(super) fn thread_local(&mut self, id: GlobalId) -> Val {

@@ -143,7 +143,7 @@ impl Lowering<'_> {
     ) -> Result<Vals> {
         use ir::Op::*;
         match op {
-            Gep(source) => self.element_address(source, ty, operands),
+            Gep(source) => self.element_address(source, ty, operands, inst),
             Freeze => self.words(operands[0]),
             Select if !self.ctx.is_vector(self.body.ty(operands[0])) => self.select_instruction(ty, operands, inst),
             ExtractValue(path) | InsertValue(path) => self.member(self.ctx.path(path), operands),

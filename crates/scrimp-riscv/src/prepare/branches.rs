@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use scrimp_ir::IntPred;
 use scrimp_mc::Opcode;
 
+use crate::select::{KnownBits, is_boolean};
 use crate::ssa::{Block, Edge, Effect, Function, Graph, Op, Val, Vals};
 
 /// How far ahead other selects on the same condition are sought.
@@ -13,10 +14,10 @@ const GROUP_WINDOW: usize = 24;
 /// How deeply a condition is taken apart.
 const MAX_DEPTH: u32 = 12;
 
-pub fn expand_to_branches(func: &mut Function, graph: &mut Graph) {
+pub fn expand_to_branches(func: &mut Function, graph: &mut Graph, known: &KnownBits) {
     let uses = func.remove_dead(graph);
     let blocks_before = func.blocks.len();
-    let mut expander = Expander { func, uses };
+    let mut expander = Expander { func, uses, known };
     for &block in graph.order() {
         let last = expander.expand_selects(block);
         expander.split_condition(last, MAX_DEPTH);
@@ -29,6 +30,7 @@ pub fn expand_to_branches(func: &mut Function, graph: &mut Graph) {
 struct Expander<'a> {
     func: &'a mut Function,
     uses: SecondaryMap<Val, u32>,
+    known: &'a KnownBits,
 }
 
 impl Expander<'_> {
@@ -107,19 +109,17 @@ impl Expander<'_> {
         }
     }
 
-    /// Whether a value is made of comparisons alone. Other masks may be arithmetic that must stay free of branches.
+    /// Whether a value combines truth values, some of them comparisons. Other masks may be meant to be free of branches.
     fn is_condition(&self, val: Val, depth: u32) -> bool {
         match self.func.op(val) {
             Op::Cmp(_) => true,
-            Op::Alu(Opcode::And | Opcode::Or) if depth > 0 => {
-                self.func.args(val).iter().all(|&arg| self.is_truth_value(arg, depth - 1))
+            Op::Alu(Opcode::And | Opcode::Or) if depth > 0 && self.uses[val] == 1 => {
+                let args = self.func.args(val);
+                args.iter().all(|&arg| is_boolean(self.func, self.known, arg))
+                    && args.iter().any(|&arg| self.is_condition(arg, depth - 1))
             }
             _ => false,
         }
-    }
-
-    fn is_truth_value(&self, val: Val, depth: u32) -> bool {
-        self.func.nodes[val].promised.zeros == !1 || self.is_condition(val, depth.min(4))
     }
 
     fn split_condition(&mut self, block: Block, depth: u32) {
@@ -129,9 +129,7 @@ impl Expander<'_> {
             return;
         }
         let (op, operands) = (self.func.op(tested), Vals::from_slice(self.func.args(tested)));
-        let is_logic = matches!(op, Op::Alu(Opcode::And | Opcode::Or))
-            && self.uses[tested] == 1
-            && self.is_condition(tested, depth);
+        let is_logic = matches!(op, Op::Alu(_)) && self.is_condition(tested, depth.min(6));
         if pred == IntPred::Eq && (is_logic || matches!(op, Op::Cmp(_))) {
             self.func.blocks[block].edges.swap(0, 1);
             self.func.nodes[branch].op = Op::Branch(IntPred::Ne);

@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::costs::{Role, remake_cost, role_of};
+use crate::costs::{Role, remake_cost, role_of, staying_gain};
 use crate::frame::SlotEstimate;
 use crate::program::Unit;
 use crate::ssa::{Block, Function, Graph, Op, Val};
@@ -44,7 +44,7 @@ pub fn place_constants(func: &mut Function, graph: &Graph, unit: &Unit, slots: &
                     (Op::Frame(slot, offset), Role::Access | Role::Offset | Role::Moved) => slots.is_near(slot, offset),
                     (op, _) => op.fixed_register().is_some() && role != Role::Assembly,
                 };
-                let saving = remake_cost(unit, func, slots, arg, role);
+                let saving = remake_cost(unit, func, slots, arg, role) + staying_gain(func, node, index);
                 if !is_free && (role != Role::Moved || saving > 0) {
                     uses.entry(arg).or_default().push(Use {
                         block,

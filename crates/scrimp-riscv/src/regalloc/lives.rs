@@ -84,21 +84,24 @@ impl Problem {
                 let var = &mut self.vars[Var::of(arg)];
                 if var.val.is_some() {
                     var.uses.push(Use { node, block, index: index as u32, role: role_of(func, node, index), point });
-                    if let Some(Place::Any(registers)) = func.site(node).map(|site| site.places[index]) {
-                        var.allowed &= registers;
+                    match func.site(node).map(|site| (site.places[index], &site.places)) {
+                        Some((Place::Any(registers), _)) => var.allowed &= registers,
+                        Some((Place::Callee, places)) => {
+                            var.allowed -= places.iter().filter_map(|place| place.register()).collect::<RegSet>()
+                        }
+                        _ => {}
                     }
                 }
             }
             point += 1;
             if let Some(site) = func.site(node) {
-                let fixed = |place: &Place| if let Place::Reg(reg) = *place { Some(reg) } else { None };
                 let overwritten =
-                    site.clobbers | site.results.iter().filter_map(|result| fixed(&result.1)).collect::<RegSet>();
+                    site.clobbers | site.results.iter().filter_map(|result| result.1.register()).collect::<RegSet>();
                 self.barriers.push(Barrier {
                     point,
                     node,
                     overwritten,
-                    loaded: site.places.iter().filter_map(fixed).collect(),
+                    loaded: site.places.iter().filter_map(|place| place.register()).collect(),
                 });
                 point += 1;
                 for &(result, place) in &site.results {
@@ -108,6 +111,10 @@ impl Problem {
                         }
                         Place::Early(registers) => define(self, result, point - 1, point, registers, Some(node)),
                         _ => define(self, result, point, point, anywhere, None),
+                    }
+                    // A parameter may stay in a register that nothing else may have.
+                    if let Place::Reg(reg) = place {
+                        self.vars[Var::of(result)].allowed |= budget.inherited & reg;
                     }
                 }
             } else if func.op(node) == Op::Table {

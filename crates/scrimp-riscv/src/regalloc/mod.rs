@@ -60,6 +60,8 @@ pub struct Allocation {
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub registers: RegSet,
+    /// Those that only the parameter which arrives in them may have.
+    pub inherited: RegSet,
     /// Those that must be saved before use.
     pub saved: RegSet,
     /// The bytes that each saved register costs, and that the first costs on top.

@@ -3,14 +3,12 @@
 use cranelift_entity::EntitySet;
 use scrimp_mc::{Inst, Isa, Opcode};
 
-use super::known;
 use super::rewriter::Rewriter;
-use super::{Test, rules};
+use super::{KnownBits, Test, rules};
 use crate::ssa::{Function, Graph, Op, Val, fits_immediate, is_access};
 
 /// No select may be left. Operands keep naming the generic nodes until the end, so that patterns can look into them.
-pub fn select_instructions(func: &mut Function, graph: &Graph, isa: Isa) {
-    let known = known::analyze(func, graph);
+pub fn select_instructions(func: &mut Function, graph: &Graph, isa: Isa, known: KnownBits) {
     let mut rewriter = Rewriter::new(func, graph, isa, known);
     let mut passed_on = EntitySet::new();
     for edge in graph.order().iter().flat_map(|&block| &rewriter.func.blocks[block].edges) {

@@ -85,6 +85,10 @@ pub fn lookup(func: &Function, known: &KnownBits, val: Val) -> Known {
     }
 }
 
+pub fn is_boolean(func: &Function, known: &KnownBits, val: Val) -> bool {
+    lookup(func, known, val).zeros | 1 == u32::MAX
+}
+
 fn normalized(known: Known) -> Known {
     Known { sign_copies: known.sign_copies.max(known.leading().saturating_sub(1) as u8).min(31), ..known }
 }

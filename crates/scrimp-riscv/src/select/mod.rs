@@ -8,6 +8,7 @@ mod simplify;
 
 pub use demanded::drop_unread_bits;
 pub use instructions::select_instructions;
+pub use known::{KnownBits, is_boolean};
 pub use simplify::simplify;
 
 use scrimp_ir::IntPred;

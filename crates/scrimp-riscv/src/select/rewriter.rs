@@ -71,11 +71,12 @@ impl<'a> Rewriter<'a> {
         val
     }
 
-    /// Points every operand at its replacement.
-    pub fn finish(self) {
+    /// Points every operand at its replacement, and hands on what is known.
+    pub fn finish(self) -> KnownBits {
         let resolve =
             |val| std::iter::successors(Some(val), |&val| self.replacements[val].expand()).last().unwrap_or(val);
         self.graph.order().iter().for_each(|&block| self.func.map_operands(block, resolve));
+        self.known
     }
 
     pub fn known(&self, val: Val) -> Known {
@@ -155,7 +156,7 @@ impl rules::Context for Rewriter<'_> {
     }
 
     fn boolean(&mut self, val: Val) -> Option<Val> {
-        (self.known(val).zeros | 1 == u32::MAX).then_some(val)
+        known::is_boolean(self.func, &self.known, val).then_some(val)
     }
 
     fn immediate(&mut self, val: Val) -> Option<i32> {

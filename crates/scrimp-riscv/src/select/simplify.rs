@@ -4,11 +4,11 @@ use scrimp_ir::IntPred;
 use scrimp_mc::{Isa, Opcode};
 
 use super::rewriter::Rewriter;
-use super::{Test, evaluate, holds, known, rules};
+use super::{KnownBits, Test, evaluate, holds, known, rules};
 use crate::ssa::{Block, Function, Graph, Op, Val};
 
 /// Branches on constants become jumps, so `graph` is renewed if there were any.
-pub fn simplify(func: &mut Function, graph: &mut Graph, isa: Isa) {
+pub fn simplify(func: &mut Function, graph: &mut Graph, isa: Isa) -> KnownBits {
     let known = known::analyze(func, graph);
     let mut rewriter = Rewriter::new(func, graph, isa, known);
     let mut decided = Vec::new();
@@ -23,7 +23,7 @@ pub fn simplify(func: &mut Function, graph: &mut Graph, isa: Isa) {
             None
         });
     }
-    rewriter.finish();
+    let known = rewriter.finish();
     for &(block, taken) in &decided {
         let branch = func.terminator(block);
         (func.nodes[branch].op, func.nodes[branch].args) = (Op::Jump, Default::default());
@@ -32,6 +32,7 @@ pub fn simplify(func: &mut Function, graph: &mut Graph, isa: Isa) {
     if !decided.is_empty() {
         *graph = Graph::new(func);
     }
+    known
 }
 
 impl Rewriter<'_> {

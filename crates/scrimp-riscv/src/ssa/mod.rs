@@ -231,6 +231,12 @@ pub enum Place {
     Callee,
 }
 
+impl Place {
+    pub fn register(self) -> Option<Reg> {
+        if let Place::Reg(reg) = self { Some(reg) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct SlotData {
     pub size: u32,

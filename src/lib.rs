@@ -1,5 +1,6 @@
 //! A compiler that makes programs smaller.
 
+pub use scrimp_interp as interp;
 pub use scrimp_ir as ir;
 pub use scrimp_llvm as llvm;
 pub use scrimp_mc as mc;

@@ -11,15 +11,16 @@ pub fn accept_single_dashes(command: &clap::Command, args: impl IntoIterator<Ite
         options.flat_map(|option| option.get_long().into_iter().chain(option.get_all_aliases().into_iter().flatten())),
     );
     let mut only_files_follow = false;
-    let respell = |arg: OsString| {
-        only_files_follow |= arg == "--";
+    let respell = |(position, arg): (usize, OsString)| {
+        // The arguments of an interpreted program are its own.
+        only_files_follow |= arg == "--" || (position == 1 && arg == "run");
         let name = arg.as_encoded_bytes().strip_prefix(b"-").and_then(|rest| rest.split(|&byte| byte == b'=').next());
         if only_files_follow || !names.iter().any(|known| Some(known.as_bytes()) == name) {
             return arg;
         }
         [OsString::from("-"), arg].into_iter().collect()
     };
-    args.into_iter().map(respell).collect()
+    args.into_iter().enumerate().map(respell).collect()
 }
 
 #[cfg(test)]

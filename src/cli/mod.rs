@@ -5,6 +5,7 @@ mod compile;
 mod flags;
 mod ld;
 mod opt;
+mod run;
 
 use std::num::NonZeroUsize;
 use std::panic::AssertUnwindSafe;
@@ -34,6 +35,7 @@ enum Command {
     Build(Box<build::Args>),
     Compile(Box<compile::Args>),
     Opt(Box<opt::Args>),
+    Run(run::Args),
 }
 
 /// Runs the `scrimp` command on this process's arguments.
@@ -52,6 +54,7 @@ pub fn main_with(passes: &[Pass]) -> ExitCode {
             Command::Build(args) => build::run(*args),
             Command::Compile(args) => compile::run(*args),
             Command::Opt(args) => opt::run(*args, passes),
+            Command::Run(args) => run::run(args),
         }
     })
 }

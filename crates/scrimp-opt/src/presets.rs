@@ -1,31 +1,34 @@
-//! The size pipelines. Each line is text as `-passes=` takes it.
+//! The size pipelines. Each part is text as `-passes=` takes it.
 
-/// Turns what a front end wrote into SSA values.
-const PREPARE: &str = "globaldce,always-inline,sroa,early-cse,simplifycfg";
+/// Drops what is plainly unused, and turns what a front end wrote into SSA values.
+const PREPARE: &str = "globaldce,always-inline,simplifycfg,sroa";
 
 /// What follows a change that is on trial, before it is measured. Only plain names may stand here.
 pub(crate) const TIDY: &[&str] = &["sroa", "instcombine", "simplifycfg", "early-cse", "instcombine", "simplifycfg"];
 
 /// Shrinks each function on its own.
 const SIMPLIFY: &str = "sroa,early-cse,instcombine,simplifycfg,\
-    effort<normal>(jump-threading,correlated-propagation,gvn,memcpyopt,dse,bdce,adce)";
+    effort<normal>(sccp,correlated-propagation,jump-threading,gvn,memcpyopt,dse,bdce,loop-deletion,adce)";
 
 /// Shrinks what functions and globals ask of one another.
-const WHOLE_PROGRAM: &str = "ipsccp,globaldce,inline";
+const WHOLE_PROGRAM: &str = "function-attrs,globalopt,ipsccp,deadargelim,globaldce";
 
 /// Passes whose results the others would undo or be hindered by.
-const FINISH: &str = "lower-constant-intrinsics,switch-to-lookup,simplifycfg,globaldce";
+const FINISH: &str = "switch-to-lookup,simplifycfg,tailcallelim,choose-extensions,constmerge,globaldce";
 
 /// `default<Oz>`
 pub(crate) fn size() -> String {
-    with_rounds(2)
+    link_time()
 }
 
-/// `lto<Oz>`. With every caller in sight, one round leaves more for the next.
+/// `lto<Oz>`
 pub(crate) fn link_time() -> String {
-    with_rounds(3)
-}
-
-fn with_rounds(rounds: u32) -> String {
-    format!("{PREPARE},fixpoint<{rounds}>({WHOLE_PROGRAM},fixpoint<2>({SIMPLIFY})),{FINISH}")
+    let round = format!("{WHOLE_PROGRAM},fixpoint<2>({SIMPLIFY})");
+    format!(
+        "{PREPARE},effort<normal>({round},inline<sure>,{round}),\
+        inline,lower-constant-intrinsics,{round},\
+        effort<normal>(argpromotion,specialize,{round}),\
+        effort<max>(fixpoint<3>(inline,{round},argpromotion,specialize,{round})),\
+        {FINISH}"
+    )
 }

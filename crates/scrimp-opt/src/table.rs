@@ -42,6 +42,14 @@ pub const PASSES: &[Pass] = &[
     // The whole program
     Pass::module("internalize", crate::ipo::internalize::run, "Hide all definitions but those of <preserve-gv=NAME;...>"),
     Pass::module("globaldce", crate::ipo::globaldce::run, "Delete the functions and variables that nothing can reach"),
+    Pass::module("globalopt", crate::ipo::globalopt::run, "Fold, drop and split the variables whose every use is in sight"),
+    Pass::module("constmerge", crate::ipo::constmerge::run, "Keep one of several constants with the same content"),
+    Pass::module("function-attrs", crate::ipo::function_attrs::run, "Infer what functions do with memory, pointers and control"),
+    Pass::module("deadargelim", crate::ipo::deadargelim::run, "Remove the parameters and results that nothing needs"),
+    Pass::module("argpromotion", crate::ipo::argpromotion::run, "Pass in registers what a pointer parameter points to"),
+    Pass::module("specialize", crate::ipo::specialize::run, "Copy a function for a constant that many calls pass, by trial"),
+    Pass::module("choose-extensions", crate::ipo::extensions::run, "Choose who extends narrow parameters and results, by trial"),
+    Pass::function("tailcallelim", crate::scalar::tailcallelim::run, "Mark tail calls, and turn those of the function itself into a loop"),
 
     // Loop form
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),

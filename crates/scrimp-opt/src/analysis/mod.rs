@@ -11,6 +11,7 @@ pub mod graph;
 pub mod induction;
 pub mod known_bits;
 pub mod loops;
+pub mod pointer_use;
 pub mod postdom;
 pub mod progress;
 pub mod range;

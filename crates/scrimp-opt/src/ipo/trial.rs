@@ -36,6 +36,16 @@ impl<'a> Scales<'a> {
         Some(Scales { oracle, env: env.quiet(), tidying, sizes: SecondaryMap::new(), budget })
     }
 
+    /// The same scales, for changes that leave nothing to tidy.
+    pub fn without_tidying(self) -> Self {
+        Scales { tidying: Vec::new(), ..self }
+    }
+
+    /// Forgets the sizes of functions that have changed.
+    pub fn forget(&mut self, ids: &[GlobalId]) {
+        ids.iter().for_each(|&id| self.sizes[id] = None);
+    }
+
     /// Whether unlikely candidates deserve a trial too.
     pub fn is_thorough(&self) -> bool {
         self.env.effort == Effort::Max

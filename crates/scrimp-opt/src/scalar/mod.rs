@@ -25,3 +25,4 @@ pub mod sign_ext;
 pub mod simplifycfg;
 pub mod sink;
 pub mod sroa;
+pub mod tailcallelim;

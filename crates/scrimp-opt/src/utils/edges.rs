@@ -141,3 +141,8 @@ pub fn is_local(func: &Function, inst: Inst) -> bool {
     let block = func.block_of(inst);
     func.uses(inst).all(|found| func.use_block(found) == block)
 }
+
+/// The `ret` instructions of a function.
+pub fn returns(func: &Function) -> impl Iterator<Item = Inst> {
+    func.blocks().map(|block| func.terminator(block)).filter(|&last| func.op(last) == Op::Ret)
+}

@@ -39,7 +39,7 @@ const DROPPABLE: &[AttrKind] = {
 };
 
 /// Attributes whose violation is undefined behaviour, and not just poison.
-const UNDEFINED_IF_BROKEN: &[AttrKind] =
+pub(crate) const UNDEFINED_IF_BROKEN: &[AttrKind] =
     &[AttrKind::NoUndef, AttrKind::Dereferenceable, AttrKind::DereferenceableOrNull];
 
 /// Metadata whose violation yields poison at worst.

@@ -24,14 +24,24 @@ pub fn function_bytes(func: &Function, module: &ModuleView) -> i32 {
 /// By how many bytes a caller grows if a call is inlined, given what its constant arguments decide. `None` if by more
 /// than `limit`, which also bounds the work.
 pub fn growth(func: &Function, call: Inst, callee: &Function, module: &ModuleView, limit: i32) -> Option<i32> {
-    let args = func.call_args(call);
-    let mut known: FxHashMap<Value, Const> =
-        callee.args().zip(args).filter_map(|(param, arg)| Some((param, arg.as_const()?))).collect();
-    let mut bytes = -inst_bytes(func, module, call);
+    let known = callee.args().zip(func.call_args(call)).filter_map(|(param, arg)| Some((param, arg.as_const()?)));
+    let saved = inst_bytes(func, module, call);
+    folded_bytes(callee, module, known, limit + saved).map(|bytes| bytes - saved)
+}
+
+/// The bytes of a body, without frame and return, when some parameters are known. `None` if more than `limit`.
+pub fn folded_bytes(
+    callee: &Function,
+    module: &ModuleView,
+    known: impl Iterator<Item = (Value, Const)>,
+    limit: i32,
+) -> Option<i32> {
+    let mut known: FxHashMap<Value, Const> = known.collect();
+    let mut bytes = 0;
     // A constant that is folded away costs nothing; one that is used must still be made.
     let mut unpaid: SmallVec<[Value; 8]> = callee.args().filter(|param| known.contains_key(param)).collect();
     let (mut pending, mut seen) = (vec![callee.entry()], FxHashSet::default());
-    let mut steps = 4 * (limit - bytes).max(0) + 64;
+    let mut steps = 4 * limit.max(0) + 64;
     while let Some(block) = pending.pop() {
         for inst in callee.insts(block) {
             steps -= 1;
@@ -40,7 +50,7 @@ pub fn growth(func: &Function, call: Inst, callee: &Function, module: &ModuleVie
             }
             let constant = |value: Value| value.as_const().or_else(|| known.get(&value).copied());
             let (op, operands) = (callee.op(inst), callee.operands(inst));
-            let decider = matches!(op, Op::CondBr | Op::Switch).then(|| func.ctx.as_int(constant(operands[0])?));
+            let decider = matches!(op, Op::CondBr | Op::Switch).then(|| module.ctx.as_int(constant(operands[0])?));
             if let Some(number) = decider.flatten() {
                 pending.extend(Some(target_for(callee, inst, number)).filter(|&target| seen.insert(target)));
                 continue;

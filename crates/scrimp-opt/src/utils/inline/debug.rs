@@ -1,7 +1,7 @@
 //! Says in the debug information of an inlined body where it was called from.
 
 use rustc_hash::FxHashMap;
-use scrimp_ir::{DebugRecordKind, Function, Inst, Location, Md, MdData, Metadata, ModuleView};
+use scrimp_ir::{Attachments, DebugRecordKind, Field, Function, Inst, Location, Md, MdData, Metadata, ModuleView};
 
 use super::Copy;
 
@@ -47,6 +47,16 @@ pub(super) fn describe(
             func.add_debug_record(inst, record);
         }
     }
+}
+
+/// The attachments for a copy of a function, which needs a subprogram of its own.
+pub(super) fn copy_subprogram(module: &ModuleView, attachments: Attachments) -> Attachments {
+    let ctx = &*module.ctx;
+    let subprogram = ctx.find_attachment(attachments, "dbg").and_then(|node| module.metadata.debug_node(node));
+    subprogram.cloned().map_or(Attachments::EMPTY, |mut copy| {
+        copy.set("retainedNodes", Field::Node(None));
+        ctx.attach(&[(ctx.intern("dbg"), module.metadata.add(MdData::Debug(copy)))])
+    })
 }
 
 fn no_line(scope: Md) -> Location {

@@ -37,6 +37,26 @@ pub fn inline_for_trial(func: &mut Function, call: Inst, callee: &Function, modu
     splice(func, call, callee, module);
 }
 
+/// Adds a local copy of a function that [`check_body`] allows many of. To a debugger the original is inlined in it.
+pub fn copy_function(module: &mut Module, original: GlobalId) -> GlobalId {
+    let mut global = module[original].clone();
+    global.make_internal();
+    global.comdat = None;
+    global.attachments = debug::copy_subprogram(module, global.attachments);
+    let (conv, attrs) = global.as_function().map(|info| (info.conv, info.attrs)).unwrap_or_default();
+    let info = CallInfo { conv, attrs, ..CallInfo::plain(global.value_type) };
+    let mut func = Function::new(module.ctx.clone(), module.add_global(global), info.function_type);
+    let (id, entry) = (func.id, func.add_block());
+    let operands: Vec<Value> = [module.address(original).into()].into_iter().chain(func.args()).collect();
+    let result = func.return_type();
+    let mut builder = Builder::at_end(&mut func, entry);
+    let call = builder.inst(Op::Call(module.ctx.call_sig(info), TailKind::Tail), result, &operands);
+    builder.ret((result != Type::VOID).then_some(call.into()));
+    module.set_body(func);
+    inline_call(module, id, call);
+    id
+}
+
 /// What the callee's values have become in the caller.
 struct Copy {
     args: Vec<Value>,

@@ -55,6 +55,9 @@ pub struct Args {
     /// How much time to trade for bytes: quick, normal or max
     #[arg(long, default_value_t)]
     effort: Effort,
+    /// The names that `internalize` leaves visible
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    internalize_public_api_list: Vec<String>,
     /// List the passes and stop
     #[arg(long)]
     print_passes: bool,
@@ -117,7 +120,10 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
     if args.print_passes {
         return system::print(list_passes(extra)).map(|()| ExitCode::SUCCESS);
     }
-    let pipeline = args.pipeline(extra)?;
+    let mut pipeline = args.pipeline(extra)?;
+    for name in &args.internalize_public_api_list {
+        pipeline.add_parameter("internalize", &format!("preserve-gv={name}"));
+    }
     if args.print_pipeline_passes {
         return system::print(format!("{pipeline}\n")).map(|()| ExitCode::SUCCESS);
     }
@@ -139,7 +145,9 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
     }
 
     let gate = Gate::new(args.disable_pass, args.opt_bisect_limit);
-    let manager = PassManager { effort: args.effort, oracle: None, gate: Some(&gate), watch: args.watch.into() };
+    let oracle = scrimp_riscv::Oracle::new(&module, &scrimp_riscv::Options::default()).ok();
+    let oracle = oracle.as_ref().map(|oracle| oracle as _);
+    let manager = PassManager { effort: args.effort, oracle, gate: Some(&gate), watch: args.watch.into() };
     let mut shown = Ok(());
     let outcome = manager.run(&pipeline, &mut module, &mut |output| {
         if shown.is_ok() {

@@ -91,5 +91,15 @@ impl Link<'_> {
                 module[id].section = Some(module.ctx.intern(section));
             }
         }
+        // A variable's section depends on more than its name, so it is kept as it is instead.
+        let is_singled_out = |&id: &GlobalId| {
+            let prefix = if module[id].linkage == Linkage::Private { ".L" } else { "" };
+            let section = |family: &str| [family.as_bytes(), prefix.as_bytes(), module.name(id)].concat();
+            let families = [".data.", ".bss.", ".rodata.", ".sdata.", ".sbss.", ".srodata."];
+            module[id].as_variable().is_some_and(|variable| variable.init.is_some())
+                && module[id].section.is_none()
+                && families.iter().any(|family| self.placement.singles_out(&section(family)))
+        };
+        module.mark_used(&module.global_ids().into_iter().filter(is_singled_out).collect::<Vec<_>>());
     }
 }

@@ -18,6 +18,8 @@ use crate::{Environment, Pass};
 /// The pass `ipsccp`.
 pub fn run(module: &mut Module, env: &Environment) {
     let findings = solve(module);
+    let used_pointers = |func: &Function| func.args().filter(|&it| func.ty(it).is_ptr() && !func.is_unused(it)).count();
+    let before: Vec<usize> = module.bodies.iter().map(used_pointers).collect();
     let cx = env.context(&module.view);
     let bodies: Vec<&mut Function> = module.bodies.iter_mut().collect();
     bodies.into_par_iter().zip(findings).filter(|(func, _)| !Pass::is_frozen(&cx, func.id)).for_each(
@@ -25,6 +27,9 @@ pub fn run(module: &mut Module, env: &Environment) {
             sccp::apply(func, &cx, &findings);
         },
     );
+    for (func, _) in module.bodies.iter().zip(before).filter(|&(func, before)| used_pointers(func) < before) {
+        super::function_attrs::allow_arguments_as_globals(&mut module.view, func.id);
+    }
 }
 
 fn solve(module: &Module) -> Vec<Findings> {

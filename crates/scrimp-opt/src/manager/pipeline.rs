@@ -91,6 +91,21 @@ impl Pipeline {
         self.0.iter().flat_map(Node::passes).collect()
     }
 
+    /// Adds an entry to the parameters of each mention of a pass.
+    pub fn add_parameter(&mut self, pass: &str, entry: &str) {
+        let mut pending: Vec<&mut Node> = self.0.iter_mut().collect();
+        while let Some(node) = pending.pop() {
+            match node {
+                Node::Pass(step) if step.pass.name == pass => {
+                    step.parameters += if step.parameters.is_empty() { "" } else { ";" };
+                    step.parameters += entry;
+                }
+                Node::Sccs(body) | Node::Repeat { body, .. } => pending.extend(body),
+                Node::Pass(_) | Node::Verify => {}
+            }
+        }
+    }
+
     fn preset(text: String) -> Pipeline {
         Self::parse(&text, &[]).expect("the presets name built-in passes")
     }

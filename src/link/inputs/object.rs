@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use object::{Object as _, ObjectSection as _};
+use rustc_hash::FxHashMap;
 use scrimp_ir::{Context, Module};
 
 use super::Symbols;
@@ -83,7 +84,7 @@ impl Object {
         let elf = Elf::parse(&*bytes).ok();
         self.symbols = Some(elf.as_ref().map(|elf| Symbols::of_elf(ctx, elf)).unwrap_or_default());
         if let Some(bitcode) = elf.and_then(|elf| self.embedded_bitcode(&elf)) {
-            let module = read_module(ctx, &self.name, &bitcode)?;
+            let module = self.read(ctx, &bitcode)?;
             let symbols = Symbols::of_module(&module);
             // After `ld -r`, the bitcode may stand for only a part of the machine code.
             if symbols.defines_all_of(self.symbols()) {
@@ -106,7 +107,13 @@ impl Object {
     /// The object's IR. Asking again reads it again, since the first was given away to be changed.
     pub fn take_module(&mut self, ctx: &Arc<Context>) -> Result<Module> {
         let Form::Bitcode(bitcode) = &self.form else { unreachable!("only bitcode has a module") };
-        self.module.take().map_or_else(|| read_module(ctx, &self.name, bitcode), |module| Ok(*module))
+        self.module.take().map_or_else(|| self.read(ctx, bitcode), |module| Ok(*module))
+    }
+
+    fn read(&self, ctx: &Arc<Context>, bitcode: &[u8]) -> Result<Module> {
+        let mut module = read_module(ctx, &self.name, bitcode)?;
+        use_symbol_names(&mut module);
+        Ok(module)
     }
 
     /// Takes the object out of the whole program. `compile` is needed unless it has machine code already.
@@ -122,6 +129,23 @@ impl Object {
     pub fn machine_code(&self) -> &[u8] {
         if let Form::Compiled(elf) = &self.form { elf } else { &self.bytes }
     }
+}
+
+/// Drops the byte 1 with which a name says that it must not be mangled, as bindgen's do. In ELF no name is.
+fn use_symbol_names(module: &mut Module) {
+    let mut replacements = FxHashMap::default();
+    for id in module.global_ids() {
+        let Some(plain) = module.name(id).strip_prefix(b"\x01").map(<[u8]>::to_vec) else { continue };
+        let name = module.ctx.intern(&plain);
+        match module.find(&plain) {
+            None => module.rename(id, name),
+            Some(twin) if module[id].is_declaration() && !module[twin].linkage.is_local() => {
+                replacements.insert(id, module.address(twin));
+            }
+            Some(_) => {}
+        }
+    }
+    module.replace_globals(&replacements);
 }
 
 fn is_for_rv32(module: &Module) -> bool {

@@ -1,0 +1,11 @@
+//! Runs `scrimp` and `scrimp-ld` as users do: C goes through clang, and the images run under QEMU.
+
+mod build;
+mod compile;
+mod failures;
+mod helpers;
+mod inputs;
+mod programs;
+mod scripts;
+mod support;
+mod symbols;

@@ -289,7 +289,9 @@ impl<'a> Solver<'a> {
         let (op, ty, operands) = (func.op(inst), func.ty(inst), func.operands(inst));
         let is_opaque_call =
             op.call_sig().is_some() && module.called_intrinsic(func, inst).is_none_or(|which| !which.is_pure());
-        if is_opaque_call || matches!(op, Op::Alloca { .. }) {
+        let has_unknown_address =
+            matches!(op, Op::Load(_) | Op::Gep(_)) && matches!(self.belief(index, operands[0]), Belief::Anything);
+        if is_opaque_call || has_unknown_address || matches!(op, Op::Alloca { .. }) {
             return declared(func, module, inst.into());
         }
         let beliefs: SmallVec<[Belief; 3]> = operands.iter().map(|&operand| self.belief(index, operand)).collect();

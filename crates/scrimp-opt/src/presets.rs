@@ -14,7 +14,8 @@ const SIMPLIFY: &str = "sroa,early-cse,instcombine,simplifycfg,\
 const WHOLE_PROGRAM: &str = "function-attrs,globalopt,ipsccp,deadargelim,globaldce";
 
 /// Passes whose results the others would undo or be hindered by.
-const FINISH: &str = "switch-to-lookup,simplifycfg,tailcallelim,choose-extensions,constmerge,globaldce";
+const FINISH: &str = "switch-to-lookup,simplifycfg,tailcallelim,constmerge,\
+    effort<normal>(loop-reroll,iroutliner,iroutliner),choose-extensions,globaldce";
 
 /// `default<Oz>`
 pub(crate) fn size() -> String {

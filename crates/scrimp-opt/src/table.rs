@@ -51,6 +51,10 @@ pub const PASSES: &[Pass] = &[
     Pass::module("choose-extensions", crate::ipo::extensions::run, "Choose who extends narrow parameters and results, by trial"),
     Pass::function("tailcallelim", crate::scalar::tailcallelim::run, "Mark tail calls, and turn those of the function itself into a loop"),
 
+    // Repeated code
+    Pass::module("loop-reroll", crate::ipo::repeats::reroll::run, "Turn code that repeats back to back into a loop"),
+    Pass::module("iroutliner", crate::ipo::repeats::outline::run, "Replace code that repeats up to renaming by calls"),
+
     // Loop form
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),
     Pass::function("loop-rotate", crate::scalar::loop_rotate::run, "Test at the bottom of loops that are sure to run once"),

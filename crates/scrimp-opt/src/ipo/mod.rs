@@ -11,6 +11,7 @@ pub mod globalopt;
 pub mod inline;
 pub mod internalize;
 pub mod ipsccp;
+pub mod repeats;
 pub mod signature;
 pub mod specialize;
 pub mod switch_to_lookup;

@@ -9,6 +9,7 @@ pub mod motion;
 pub mod numbering;
 pub mod promises;
 pub mod range_rewrites;
+pub mod repeats;
 pub mod rewrite;
 pub mod simplify;
 pub mod slot_debug;

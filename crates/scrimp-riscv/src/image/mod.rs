@@ -4,7 +4,6 @@ mod frames;
 mod order;
 mod outline;
 mod relays;
-mod repeats;
 
 use rustc_hash::FxHashMap;
 use scrimp_opt::Effort;

@@ -9,8 +9,8 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 use scrimp_mc::{Inst, Isa, Opcode, Reg};
 use scrimp_opt::Effort;
+use scrimp_opt::utils::repeats::{UNIQUE, for_each_repeat};
 
-use super::repeats::{UNIQUE, for_each_repeat};
 use super::{Image, JAL_REACH, Map, Piece, SHORT_REACH};
 use crate::code::{Callee, Op};
 use crate::listing::{Kind, Label, Line, Listing, Measure};

@@ -3,6 +3,7 @@
 mod bench;
 mod packages;
 mod process;
+mod random_ir;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,6 +23,8 @@ enum Task {
     Setup,
     /// Measure size, compile time and peak memory beside clang, GCC and llc
     Bench(bench::Args),
+    /// Compare the interpreter, the passes and the back end on generated functions
+    RandomIr(random_ir::Args),
 }
 
 #[derive(clap::Args)]
@@ -37,6 +40,7 @@ fn main() -> Result<()> {
         Task::Bless(args) => test(&args, &[("SCRIMP_BLESS", "1")]),
         Task::Setup => packages::install(packages::FOR_TESTS),
         Task::Bench(args) => bench::run(&args),
+        Task::RandomIr(args) => random_ir::run(&args),
     }
 }
 

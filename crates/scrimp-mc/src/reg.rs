@@ -46,6 +46,7 @@ impl Reg {
     }
 
     /// The index among all 64 registers.
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
@@ -56,11 +57,13 @@ impl Reg {
     }
 
     /// Whether this is one of f0 to f31.
+    #[inline]
     pub const fn is_float(self) -> bool {
         self.0 >= 32
     }
 
     /// Whether the three-bit fields of compressed instructions can name it: x8 to x15 and f8 to f15.
+    #[inline]
     pub const fn is_compressible(self) -> bool {
         self.0 & 0b11000 == 8
     }

@@ -44,8 +44,7 @@ fn select(unit: &Unit, body: &ir::Function) -> Result<(Function, Graph, SlotEsti
     if unit.runs(MachinePass::SimplifyWords) {
         known = select::simplify(&mut func, &mut graph, unit.isa);
     }
-    if unit.runs(MachinePass::UnreadBits) {
-        select::drop_unread_bits(&mut func, &graph, unit.isa);
+    if unit.runs(MachinePass::UnreadBits) && select::drop_unread_bits(&mut func, &graph, unit.isa) {
         known = select::simplify(&mut func, &mut graph, unit.isa);
     }
     prepare::expand_to_branches(&mut func, &mut graph, &known);

@@ -46,9 +46,16 @@ use target::Target;
 
 /// Compiles a verified module.
 pub fn compile(module: Module, options: &Options) -> Result<Assembly, Error> {
-    let target = Target::new(&module, options)?;
-    let assembly = emit::start(&module, &target)?;
-    let mut program = Program::complete(&module, &target, &assembly);
+    let assembly = generate(&module, options);
+    // Freeing a module takes a noticeable part of the time, and nothing waits for it.
+    rayon::spawn(move || drop(module));
+    assembly
+}
+
+fn generate(module: &Module, options: &Options) -> Result<Assembly, Error> {
+    let target = Target::new(module, options)?;
+    let assembly = emit::start(module, &target)?;
+    let mut program = Program::complete(module, &target, &assembly);
     let mut compiled = cranelift_entity::SecondaryMap::<GlobalId, Option<code::Code>>::new();
     for wave in program.waves() {
         let mut tasks: Vec<_> =

@@ -80,7 +80,7 @@ pub fn allocate(
 ) -> Result<Allocation> {
     let mut problem = Problem::new(func, graph, unit, slots, budget);
     let bundles = problem.bundle(func, graph, tuning);
-    let mut search = search::Search::new(problem, bundles, budget);
+    let mut search = search::Search::new(problem, bundles, budget, tuning.patience);
     search.place_all(tuning);
     spill::serve_spilled(&mut search, func)?;
     let homes = spill::assign_slots(&search, func);

@@ -10,14 +10,10 @@ use super::{Budget, Problem, Var};
 use crate::regs::{RegSet, SAVED_ORDER};
 use crate::tuning::Tuning;
 
-/// How many registers a value tries to take from others.
-const CANDIDATES: usize = 4;
-/// How many values it may displace at once.
-const MAX_DISPLACED: usize = 48;
 /// A displaced value takes its chain along unless that is longer than this.
 const MAX_COMPANIONS: usize = 12;
-/// The points that displacing may look at, for each point of the function and round.
-const WORK_PER_POINT: i64 = 600;
+/// The points that displacing may look at, for each point of the function and round, at the least patience.
+const WORK_PER_POINT: i64 = 60;
 const IMPOSSIBLE: i32 = i32::MIN / 4;
 
 /// Among equals, these come first to last. Outlined code needs `t0` and far jumps `t1`.
@@ -47,6 +43,7 @@ pub struct Search {
     mark: u32,
     /// The former spot of everything moved since the last decision.
     trail: Vec<(Var, Spot)>,
+    patience: u8,
     work_left: i64,
     /// Values that have lost their register and may need pieces.
     pub newly_spilled: Vec<Var>,
@@ -62,7 +59,7 @@ struct Offer {
 }
 
 impl Search {
-    pub fn new(problem: Problem, bundles: Bundles, budget: Budget) -> Search {
+    pub fn new(problem: Problem, bundles: Bundles, budget: Budget, patience: u8) -> Search {
         let count = problem.vars.len();
         Search {
             spots: (0..count).map(|index| if index < 64 { index as Spot } else { UNPLACED }).collect(),
@@ -73,6 +70,7 @@ impl Search {
             marks: vec![0; count],
             mark: 0,
             trail: Vec::new(),
+            patience,
             work_left: 0,
             newly_spilled: Vec::new(),
             problem,
@@ -88,7 +86,7 @@ impl Search {
     }
 
     pub fn refill_work(&mut self) {
-        self.work_left = WORK_PER_POINT * (i64::from(self.problem.point_count) + 200);
+        self.work_left = WORK_PER_POINT * i64::from(self.patience).pow(2) * (i64::from(self.problem.point_count) + 200);
     }
 
     pub fn place_all(&mut self, tuning: Tuning) {
@@ -139,7 +137,7 @@ impl Search {
         let (spot, score) = self.best_spot(&offer, free);
         let (to_beat, mut taken) = (present.max(score), allowed - free);
         // Who cannot live in the frame tries every register.
-        for _ in 0..if to_beat == IMPOSSIBLE { 64 } else { CANDIDATES } {
+        for _ in 0..if to_beat == IMPOSSIBLE { 64 } else { 1 + self.patience } {
             let Some((reg, _)) = self.best_register(&offer, taken).filter(|best| best.1 > to_beat) else { break };
             if self.work_left < 0 && to_beat > IMPOSSIBLE {
                 break;
@@ -187,7 +185,7 @@ impl Search {
                 point = found.map_or(range.end, |offset| start + offset as u32);
                 self.work_left -= i64::from(point - start) / 4;
                 if found.is_some() {
-                    if parties.len() == MAX_DISPLACED {
+                    if parties.len() == 24 * usize::from(self.patience) {
                         return false;
                     }
                     let party = self.companions(self.owners[reg.index()][point as usize]);

@@ -11,7 +11,8 @@ use crate::ssa::{Function, Graph, Op, Val};
 /// Rounds after which the parameters of loops that have not settled count as wholly read.
 const MAX_ROUNDS: usize = 8;
 
-pub fn drop_unread_bits(func: &mut Function, graph: &Graph, isa: Isa) {
+/// Tells whether any operation has changed.
+pub fn drop_unread_bits(func: &mut Function, graph: &Graph, isa: Isa) -> bool {
     let mut rewriter = Rewriter::new(func, graph, isa, KnownBits::new());
     let wanted = analyze(rewriter.func, graph);
     for &block in graph.order() {
@@ -25,7 +26,9 @@ pub fn drop_unread_bits(func: &mut Function, graph: &Graph, isa: Isa) {
             _ => None,
         });
     }
+    let changed = rewriter.has_replaced();
     rewriter.finish();
+    changed
 }
 
 fn analyze(func: &Function, graph: &Graph) -> SecondaryMap<Val, u32> {

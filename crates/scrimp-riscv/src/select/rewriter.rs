@@ -64,6 +64,10 @@ impl<'a> Rewriter<'a> {
         self.uses[new] += self.uses[old];
     }
 
+    pub fn has_replaced(&self) -> bool {
+        !self.replacements.is_empty()
+    }
+
     pub fn resolve(&self, mut val: Val) -> Val {
         while let Some(next) = self.replacements[val].expand() {
             val = next;

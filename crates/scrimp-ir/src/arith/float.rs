@@ -120,8 +120,11 @@ fn from_int<F: Float>(signed: bool, flags: Flags, value: &ApInt) -> Option<Outco
 
 /// The nearest integer towards zero that the type holds, and whether that lost only a fraction.
 fn to_int<F: Float>(value: F, signed: bool, to: Type) -> Option<(ApInt, bool)> {
-    // The library needs at least one bit besides the sign.
-    let bits = to.int_bits().filter(|&bits| bits <= 128 && bits > signed.into())?;
+    let bits = to.int_bits().filter(|&bits| bits <= 128)?;
+    if signed && bits == 1 {
+        // The library needs at least one bit besides the sign.
+        return to_int(-value, false, to);
+    }
     let result = if signed {
         value.to_i128_r(bits as usize, Round::TowardZero, &mut false).map(|number| number as u128)
     } else {

@@ -247,7 +247,9 @@ impl Lowering<'_> {
             result_registers.unwrap_or_default().iter().map(|&reg| Place::Reg(reg)).collect();
         let kind =
             SiteKind::Call { callee, tail: call.tail, returns_twice: call.returns_twice, no_merge: call.no_merge };
-        let words = self.site(kind, call.effect, &args, &results, call.convention.clobbers);
+        // Even a helper that only computes must stay between the stores and loads that pass its values.
+        let effect = if uses_frame || assigner.stack_bytes > 0 { Effect::Pinned } else { call.effect };
+        let words = self.site(kind, effect, &args, &results, call.convention.clobbers);
         match result_memory.filter(|_| !call.must_tail) {
             Some((address, access)) => self.load_value(call.result, address, access),
             None => Ok(words),

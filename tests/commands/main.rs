@@ -5,6 +5,7 @@ mod compile;
 mod failures;
 mod helpers;
 mod inputs;
+mod opt;
 mod programs;
 mod scripts;
 mod support;

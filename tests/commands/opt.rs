@@ -147,5 +147,5 @@ fn the_cfg_printer_example_runs() {
 #[test]
 fn the_inliner_example_follows_its_own_rule() {
     let result = example("inliner", "-passes=my-inline").succeeds();
-    assert!(!result.contains("@count(i32 1)") && result.contains("@count(i32 %result)"), "{result}");
+    assert!(!result.contains("@count(i32 1)") && result.contains("%second = call i32 @count"), "{result}");
 }

@@ -1,6 +1,6 @@
 //! Calling conventions: which registers carry arguments and results, and which a call destroys.
 
-use scrimp_ir::Align;
+use scrimp_ir::{Align, Type};
 use scrimp_mc::{Abi, Reg};
 use smallvec::SmallVec;
 
@@ -31,6 +31,15 @@ pub struct Convention {
     pub pins: Pins,
 }
 
+/// The size of the floats that an ABI passes in float registers, and keeps in the saved ones.
+pub fn float_bytes(abi: Abi) -> u32 {
+    match abi {
+        Abi::Ilp32d => 8,
+        Abi::Ilp32f => 4,
+        _ => 0,
+    }
+}
+
 /// Where one word of an argument goes.
 #[derive(Clone, Copy, Debug)]
 pub enum Home {
@@ -40,6 +49,7 @@ pub enum Home {
 }
 
 pub enum Passing {
+    Float(Reg),
     Direct(SmallVec<[Home; 2]>),
     /// The address of a copy is passed.
     Indirect(Home),
@@ -48,7 +58,11 @@ pub enum Passing {
 /// Places the arguments of one call, from first to last.
 pub struct Assigner {
     convention: Convention,
+    registers: &'static [Reg],
     used: usize,
+    /// How many float registers there are from `fa0` on.
+    floats: u8,
+    floats_used: u8,
     pub stack_bytes: u32,
 }
 
@@ -70,19 +84,36 @@ impl Convention {
     }
 
     pub fn assigner(self) -> Assigner {
-        Assigner { convention: self, used: 0, stack_bytes: 0 }
+        Assigner { convention: self, registers: self.arguments(), used: 0, floats: 8, floats_used: 0, stack_bytes: 0 }
     }
 
-    /// The registers for a result of so many words; `None` if the caller must pass a pointer instead.
-    pub fn result_registers(self, words: usize) -> Option<&'static [Reg]> {
-        self.arguments().get(..words).filter(|_| words <= 2 || self.audience == Audience::Private)
+    /// Places the parts of a result. If one would go on the stack, the caller passes a pointer for the whole instead.
+    pub fn result_assigner(self) -> Assigner {
+        match self.audience {
+            Audience::Private => self.assigner(),
+            _ => Assigner { registers: &ARGUMENTS[..2], floats: 2, ..self.assigner() },
+        }
     }
 }
 
 impl Assigner {
     /// The argument registers that are taken so far, and the rest.
     pub fn registers(&self) -> (&'static [Reg], &'static [Reg]) {
-        self.convention.arguments().split_at(self.used)
+        self.registers.split_at(self.used)
+    }
+
+    /// The float registers that are taken so far.
+    pub fn float_registers(&self) -> impl Iterator<Item = Reg> + use<> {
+        (0..self.floats_used).map(|index| Reg(Reg::FA0.0 + index))
+    }
+
+    /// The next float register, if values of this type go in those and one is left.
+    pub fn float(&mut self, ty: Type) -> Option<Reg> {
+        let fits = ty.float_kind().is_some_and(|format| format.bits() <= 8 * float_bytes(self.convention.abi));
+        (fits && self.floats_used < self.floats).then(|| {
+            self.floats_used += 1;
+            Reg(Reg::FA0.0 + self.floats_used - 1)
+        })
     }
 
     pub fn word(&mut self) -> Home {
@@ -94,9 +125,11 @@ impl Assigner {
         Home::Stack(self.stack_bytes - 4)
     }
 
-    pub fn assign(&mut self, parameter: usize, words: usize, align: Align, variadic: bool) -> Passing {
+    pub fn assign(&mut self, parameter: usize, ty: Type, words: usize, align: Align, variadic: bool) -> Passing {
         if let Some(reg) = self.convention.pinned(parameter) {
             return Passing::Direct([Home::Reg(reg)].into_iter().collect());
+        } else if let Some(reg) = (!variadic).then(|| self.float(ty)).flatten() {
+            return Passing::Float(reg);
         }
         let private = self.convention.audience == Audience::Private;
         if words > 2 && !(private && words <= self.registers().1.len()) {

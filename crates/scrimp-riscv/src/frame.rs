@@ -5,7 +5,7 @@ use scrimp_mc::{Inst, Isa, Opcode, Reg};
 
 use crate::code::Op;
 use crate::regs::{RegSet, SAVED_ORDER};
-use crate::ssa::{self, Function, Graph, Slot, fits_immediate};
+use crate::ssa::{self, Class, Function, Graph, Slot, fits_immediate};
 
 /// Room that an estimate leaves for spills and saved registers, which come later.
 const UNKNOWN_BYTES: i32 = 200;
@@ -83,6 +83,8 @@ pub enum Style {
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
     pub saved: RegSet,
+    /// The bytes that each saved float register takes. They lie below the others.
+    pub float_bytes: u32,
     /// The bytes of slots and outgoing arguments.
     pub locals: u32,
     pub varargs: u32,
@@ -102,6 +104,7 @@ pub const SCRATCH: Reg = Reg::T0;
 impl Frame {
     pub const NONE: Frame = Frame {
         saved: RegSet::EMPTY,
+        float_bytes: 0,
         locals: 0,
         varargs: 0,
         align: 16,
@@ -113,13 +116,39 @@ impl Frame {
     };
 
     pub fn size(&self) -> u32 {
-        (self.locals + self.varargs + 4 * self.saved_in_order().count() as u32).next_multiple_of(self.align)
+        (self.locals + self.floats_top() + self.float_bytes * self.floats().len()).next_multiple_of(self.align)
+    }
+
+    fn floats(&self) -> RegSet {
+        self.saved & RegSet::FLOAT
+    }
+
+    /// How far below the top the saved float registers start.
+    fn floats_top(&self) -> u32 {
+        let bytes = self.varargs + 4 * self.saved_in_order().count() as u32;
+        if self.floats().is_empty() { bytes } else { bytes.next_multiple_of(self.float_bytes) }
+    }
+
+    /// The part of the frame that exists when the float registers are saved, and their stores or loads.
+    fn float_step(&self, isa: Isa, saving: bool) -> (i32, impl Iterator<Item = Op> + use<>) {
+        let (top, size) = (self.floats_top() as i32, self.float_bytes);
+        let step = if self.size() <= 2032 && !self.dynamic { self.size() } else { Frame { locals: 0, ..*self }.size() };
+        let step = if self.floats().is_empty() { 0 } else { step }.max(self.first_step(isa)) as i32;
+        let access = move |(reg, index): (Reg, i32)| {
+            let (class, offset) = (Class::of(reg, size), step - top - index * size as i32);
+            Op::Inst(if saving {
+                Inst::store(class.store(), reg, Reg::SP, offset)
+            } else {
+                Inst::i(class.load(), reg, Reg::SP, offset)
+            })
+        };
+        (step, self.floats().iter().zip(1..).map(access))
     }
 
     /// The registers from the top of the frame down. `cm.push` has them the other way round.
     pub fn saved_in_order(&self) -> impl DoubleEndedIterator<Item = Reg> + use<> {
         let saved = match self.style {
-            Style::Inline => self.saved,
+            Style::Inline => self.saved & RegSet::INTEGER,
             Style::Push(count) | Style::Shared(count) => RegSet::of(&SAVED_ORDER[..count.into()]) | Reg::RA,
         };
         let others = (saved - RegSet::SAVED - Reg::RA).iter().collect::<smallvec::SmallVec<[Reg; 16]>>();
@@ -128,7 +157,9 @@ impl Frame {
 
     /// How many s registers a routine or `cm.push` must save, if one can do the job.
     pub fn saved_prefix(&self) -> Option<u8> {
-        let is_plain = self.varargs == 0 && !self.frame_pointer && (self.saved - RegSet::SAVED - Reg::RA).is_empty();
+        let is_plain = self.varargs == 0
+            && !self.frame_pointer
+            && (self.saved - RegSet::SAVED - RegSet::FLOAT - Reg::RA).is_empty();
         let count = SAVED_ORDER.iter().rposition(|&reg| self.saved.contains(reg)).map_or(0, |last| last + 1);
         (is_plain && !self.saved.is_empty()).then_some(count as u8)
     }
@@ -140,7 +171,7 @@ impl Frame {
 
     /// The part of the frame that is made along with saving the registers.
     fn first_step(&self, isa: Isa) -> u32 {
-        let saves = Frame { locals: 0, ..*self }.size();
+        let saves = Frame { locals: 0, saved: self.saved & RegSet::INTEGER, ..*self }.size();
         match self.style {
             Style::Shared(_) => saves,
             Style::Push(_) => self.size().min(saves + 48),
@@ -183,18 +214,24 @@ impl Frame {
         if self.frame_pointer {
             ops.push(Op::Inst(Inst::i(Opcode::Addi, Reg::S0, Reg::SP, first - self.varargs as i32)));
         }
-        adjust(&mut ops, first - self.size() as i32);
+        let (second, stores) = self.float_step(isa, true);
+        adjust(&mut ops, first - second);
+        ops.extend(stores);
+        adjust(&mut ops, second - self.size() as i32);
         ops
     }
 
     /// Takes the frame down. If `returns`, the last step is left out where that is a shared routine or `cm.popret`.
     pub fn epilogue(&self, isa: Isa, returns: bool) -> Vec<Op> {
         let (mut ops, first) = (Vec::new(), self.first_step(isa) as i32);
+        let (second, loads) = self.float_step(isa, false);
         if self.dynamic {
-            ops.push(Op::Inst(Inst::i(Opcode::Addi, Reg::SP, Reg::S0, self.varargs as i32 - first)));
+            ops.push(Op::Inst(Inst::i(Opcode::Addi, Reg::SP, Reg::S0, self.varargs as i32 - second)));
         } else {
-            adjust(&mut ops, self.size() as i32 - first);
+            adjust(&mut ops, self.size() as i32 - second);
         }
+        ops.extend(loads);
+        adjust(&mut ops, second - first);
         match self.style {
             Style::Shared(_) | Style::Push(_) if returns => {}
             Style::Push(count) => ops.push(Op::Inst(Inst::push_pop(Opcode::CmPop, count, first))),

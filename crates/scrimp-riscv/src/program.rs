@@ -6,7 +6,7 @@ use scrimp_ir::{self as ir, AttrKind, Block, CallConv, GlobalId, GlobalKind, Md,
 use scrimp_mc::{Assembly, Isa, Reg};
 use scrimp_opt::analysis::call_graph::{CallGraph, CallSite};
 
-use crate::convention::{Audience, Convention};
+use crate::convention::{Audience, Convention, float_bytes};
 use crate::emit::sections;
 use crate::error::{Error, Result, unsupported};
 use crate::passes::{MachinePass, PassSet};
@@ -182,6 +182,11 @@ fn endless_tail_callers(module: &Module, whole_program: bool) -> EntitySet<Globa
     endless
 }
 
+/// The size of the float registers; zero if there are none.
+pub fn register_float_bytes(isa: Isa) -> u32 {
+    if isa.contains(Isa::D) { 8 } else { 4 * u32::from(isa.contains(Isa::F)) }
+}
+
 /// How a function ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -243,7 +248,19 @@ impl<'a> Unit<'a> {
             _ => None,
         };
         let features = target.features(module, attrs)?;
-        let existing = if features.isa.contains(Isa::E) { RegSet::LOWER } else { RegSet::INTEGER };
+        let mut existing = if features.isa.contains(Isa::E) { RegSet::LOWER } else { RegSet::INTEGER };
+        match (register_float_bytes(features.isa), float_bytes(target.abi)) {
+            (held, passed) if held < passed => {
+                return Err(Error::new(format!(
+                    "the instruction set lacks the float registers of `{}`",
+                    target.abi.name()
+                )));
+            }
+            (0, _) => {}
+            // Callees would keep only half of a `double`.
+            (8, 4) if purpose == Purpose::Ordinary => existing |= RegSet::FLOAT - RegSet::SAVED_FLOAT,
+            _ => existing |= RegSet::FLOAT,
+        }
         Ok(Unit {
             program,
             module,

@@ -15,12 +15,15 @@ pub const SAVED_ORDER: [Reg; 12] =
 impl RegSet {
     pub const EMPTY: RegSet = RegSet(0);
     pub const INTEGER: RegSet = RegSet(0xffff_ffff);
+    pub const FLOAT: RegSet = RegSet(0xffff_ffff << 32);
     /// x0 to x15, which is all that RV32E has.
     pub const LOWER: RegSet = RegSet(0xffff);
     pub const COMPRESSIBLE: RegSet = RegSet(0xff00 | 0xff00 << 32);
     /// Registers with a fixed job, which are never allocated.
     pub const FIXED: RegSet = RegSet::of(&[Reg::ZERO, Reg::SP, Reg::GP, Reg::TP]);
     pub const SAVED: RegSet = RegSet::of(&SAVED_ORDER);
+    /// fs0 to fs11.
+    pub const SAVED_FLOAT: RegSet = RegSet(Self::SAVED.0 << 32);
 
     pub const fn of(regs: &[Reg]) -> RegSet {
         match regs {

@@ -80,9 +80,7 @@ impl Target {
             None if target.isa.contains(Isa::E) => Abi::Ilp32e,
             None => Abi::Ilp32,
         };
-        if matches!(target.abi, Abi::Ilp32f | Abi::Ilp32d) {
-            return Err(Error::new(format!("the calling convention `{}` is not supported", target.abi.name())));
-        } else if target.isa.contains(Isa::E) && target.abi != Abi::Ilp32e {
+        if target.isa.contains(Isa::E) && target.abi != Abi::Ilp32e {
             return Err(Error::new(format!(
                 "RV32E needs the calling convention `ilp32e`, not `{}`",
                 target.abi.name()
@@ -126,11 +124,15 @@ impl Target {
 
     /// The registers that a function must give back as it found them.
     pub fn callee_saved(&self) -> RegSet {
-        if self.abi == Abi::Ilp32e { RegSet::SAVED & RegSet::LOWER } else { RegSet::SAVED }
+        match self.abi {
+            Abi::Ilp32e => RegSet::SAVED & RegSet::LOWER,
+            Abi::Ilp32 => RegSet::SAVED,
+            Abi::Ilp32f | Abi::Ilp32d => RegSet::SAVED | RegSet::SAVED_FLOAT,
+        }
     }
 
     /// The registers that any call may overwrite.
     pub fn caller_saved(&self) -> RegSet {
-        RegSet::INTEGER - RegSet::FIXED - self.callee_saved()
+        (RegSet::INTEGER | RegSet::FLOAT) - RegSet::FIXED - self.callee_saved()
     }
 }

@@ -2,15 +2,16 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use scrimp_ir::{IntPred, Md};
-use scrimp_mc::{Assembly, Inst, Opcode, Reg};
+use scrimp_mc::{Assembly, Inst, Isa, Opcode, Reg};
 
 use super::{Asm, Block, BlockData, Callee, Code, Exit, Instr, Op};
+use crate::convention::float_bytes;
 use crate::frame::{Frame, SlotLayout};
 use crate::inline_asm::Template;
-use crate::program::{Sym, Unit};
+use crate::program::{Purpose, Sym, Unit, register_float_bytes};
 use crate::regalloc::{Allocation, Loc, Step, TABLE_SCRATCH};
 use crate::regs::RegSet;
-use crate::ssa::{self, Effect, Function, Graph, SiteKind, Slot, Tail, Val, fits_immediate};
+use crate::ssa::{self, Class, Effect, Function, Graph, SiteKind, Slot, Tail, Val, fits_immediate};
 
 /// A store could not reach its slot, and no register was kept free for that.
 pub struct FarSlots;
@@ -37,6 +38,11 @@ pub fn build(
     let layout = SlotLayout::new(func, steps().filter_map(slot_of));
     let is_fixed = func.dynamic_stack || steps().any(|step| slot_of(step) == Some(Function::INCOMING));
     let frame = Frame {
+        float_bytes: if unit.purpose == Purpose::Ordinary {
+            float_bytes(unit.target.abi)
+        } else {
+            register_float_bytes(unit.isa)
+        },
         locals: layout.size,
         varargs: func.vararg_bytes,
         align: unit.target.abi.stack_alignment(),
@@ -118,14 +124,26 @@ impl Builder<'_> {
     fn step(&mut self, step: &Step) -> Result<(), FarSlots> {
         match *step {
             Step::Move { to: Loc::Reg(to), from: Loc::Reg(from) } => {
-                self.push(Op::Inst(Inst::mv(to, from)), RegSet::FIXED.contains(to))
+                let inst = match (to.is_float(), from.is_float()) {
+                    (false, false) => Inst::mv(to, from),
+                    (true, true) => Inst::r(
+                        if self.unit.isa.contains(Isa::D) { Opcode::FsgnjD } else { Opcode::FsgnjS },
+                        to,
+                        from,
+                        from,
+                    ),
+                    (into_float, _) => Inst::unary(if into_float { Opcode::FmvWX } else { Opcode::FmvXW }, to, from),
+                };
+                self.push(Op::Inst(inst), RegSet::FIXED.contains(to))
             }
             Step::Move { to: Loc::Reg(to), from: Loc::Slot(slot) } => {
-                self.in_frame(Inst::i(Opcode::Lw, to, Reg::SP, 0), slot, false)?
+                self.in_frame(Inst::i(Class::of(to, self.func.slots[slot].size).load(), to, Reg::SP, 0), slot, false)?
             }
-            Step::Move { to: Loc::Slot(slot), from: Loc::Reg(from) } => {
-                self.in_frame(Inst::store(Opcode::Sw, from, Reg::SP, 0), slot, true)?
-            }
+            Step::Move { to: Loc::Slot(slot), from: Loc::Reg(from) } => self.in_frame(
+                Inst::store(Class::of(from, self.func.slots[slot].size).store(), from, Reg::SP, 0),
+                slot,
+                true,
+            )?,
             Step::Move { .. } => unreachable!("moves between slots go through a register"),
             Step::Make { to, val } => match self.func.op(val) {
                 ssa::Op::Const(value) => self.push(Op::Const { rd: to, value }, false),

@@ -49,7 +49,7 @@ fn gains(unit: &Unit, code: &Code) -> [i32; COUNTS] {
     let mut gains = [0; COUNTS];
     let Some(needed) = code.frame.saved_prefix().filter(|_| unit.may_share_code()) else { return gains };
     let inline = code.frame_size(unit, &code.frame) as i32;
-    for count in (needed..=unit.target.callee_saved().len() as u8).take(4) {
+    for count in (needed..=(unit.target.callee_saved() & RegSet::INTEGER).len() as u8).take(4) {
         if let Some(frame) = code.frame.restyled(Style::Shared(count)) {
             // Saving more than is needed costs time, and may cost stack.
             let waste = 2 * i32::from(count - needed) + (frame.size() - code.frame.size()) as i32 / 2;

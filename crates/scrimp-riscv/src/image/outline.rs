@@ -228,7 +228,8 @@ impl Outliner<'_, '_> {
                 dead_in(link).filter(|&start| sym.is_none() || is_reached(start as usize + length - 1, sym)).collect();
             return self.price(Form::Thunk(link), size, starts, isa);
         }
-        let links = (RegSet::of(&[Reg::RA, Reg::T0, Reg::T1]) | self.piece(model).unit.target.callee_saved())
+        let links = (RegSet::of(&[Reg::RA, Reg::T0, Reg::T1])
+            | (self.piece(model).unit.target.callee_saved() & RegSet::INTEGER))
             - touched
             - last.touches();
         let wide = (links - Reg::RA).iter().max_by_key(|&link| (dead_in(link).count(), std::cmp::Reverse(link)));

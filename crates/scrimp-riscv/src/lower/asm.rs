@@ -40,18 +40,25 @@ impl<'a> Constraint<'a> {
         self.code.split('|').next()?.parse().ok()
     }
 
-    /// The place of the operand's word at `index`.
+    /// Whether only a float register will do.
+    fn is_float(&self) -> bool {
+        self.named_register().map_or(self.allows("f") && !self.allows("rgX"), Reg::is_float)
+    }
+
+    /// The place of the operand's word at `index`, or of the whole of a float.
     fn place(&self, index: usize) -> Result<Place> {
-        let registers = if self.code.contains("^cr") { RegSet::COMPRESSIBLE } else { RegSet::INTEGER };
+        let file = if self.is_float() { RegSet::FLOAT } else { RegSet::INTEGER };
+        let registers = if self.code.contains("^c") { RegSet::COMPRESSIBLE & file } else { file };
         match self.named_register() {
-            Some(reg) if !reg.is_float() && reg.index() + index < 32 => Ok(Place::Reg(Reg(reg.0 + index as u8))),
-            None if self.allows("rgX") && self.early => Ok(Place::Early(registers)),
-            None if self.allows("rgX") => Ok(Place::Any(registers)),
-            _ => Err(Error::new(format!(
-                "the operand of inline assembly does not satisfy the constraint `{}`",
-                self.code
-            ))),
+            Some(reg) if reg.index() % 32 + index < 32 => Ok(Place::Reg(Reg(reg.0 + index as u8))),
+            None if self.allows("rfgX") && self.early => Ok(Place::Early(registers)),
+            None if self.allows("rfgX") => Ok(Place::Any(registers)),
+            _ => Err(self.unsatisfied()),
         }
+    }
+
+    fn unsatisfied(&self) -> Error {
+        Error::new(format!("the operand of inline assembly does not satisfy the constraint `{}`", self.code))
     }
 }
 
@@ -92,22 +99,30 @@ impl Lowering<'_> {
                 let set = self.unit.module.call_arg_attr(body, call, index, AttrKind::ElementType);
                 set.and_then(|set| self.ctx.attr_type(set, AttrKind::ElementType)).unwrap_or(Type::I32)
             };
+            let ty = match arg {
+                Some(arg) if constraint.indirect => pointee(arg),
+                Some((_, value)) => body.ty(value),
+                None => result_types.next().ok_or_else(mismatch)?,
+            };
+            if constraint.is_float() && self.float_class(ty).is_none() {
+                return Err(constraint.unsatisfied());
+            }
             let operand = match arg {
                 Some((_, pointer)) if constraint.indirect && constraint.allows("moAgX") => {
                     let address = self.word(pointer)?;
                     Operand::Memory(block.pass(address, Place::Any(RegSet::INTEGER)))
                 }
                 _ if constraint.output => {
-                    let ty = arg.map(pointee).or_else(|| result_types.next()).ok_or_else(mismatch)?;
-                    let (first, count) = (block.results.len(), self.word_count(ty)?);
+                    let (first, count) =
+                        (block.results.len(), if constraint.is_float() { 1 } else { self.word_count(ty)? });
                     (0..count).try_for_each(|index| constraint.place(index).map(|place| block.results.push(place)))?;
-                    outputs.push((first..first + count, arg.map(|(_, pointer)| (pointer, ty))));
+                    outputs.push((first..first + count, ty, arg.map(|(_, pointer)| pointer)));
                     Operand::Register(Register::Result(first))
                 }
                 Some(arg) if constraint.indirect => {
-                    let (ty, address) = (pointee(arg), self.word(arg.1)?);
+                    let address = self.word(arg.1)?;
                     let words = self.load_value(ty, address, Access::plain(ir::Align::ONE))?;
-                    block.pass_all(&constraint, &words)?
+                    self.in_registers(&mut block, &constraint, ty, &words)?
                 }
                 _ => self.input(&mut block, &constraint, arg.ok_or_else(mismatch)?.1)?,
             };
@@ -116,13 +131,18 @@ impl Lowering<'_> {
         let template = Template::parse(self.ctx.text(asm.text), &block.operands)?;
         let results = self.site(SiteKind::Asm(template), Effect::Pinned, &block.args, &block.results, block.clobbers);
         let mut returned = Vals::new();
-        for (range, stored) in outputs {
+        for (range, ty, stored) in outputs {
+            let words = if block.is_float(range.start) {
+                self.received_as_float(results[range.start], ty)
+            } else {
+                results[range].into()
+            };
             match stored {
-                Some((pointer, ty)) => {
+                Some(pointer) => {
                     let address = self.word(pointer)?;
-                    self.store_value(ty, &results[range], address, Access::plain(ir::Align::ONE))?;
+                    self.store_value(ty, &words, address, Access::plain(ir::Align::ONE))?;
                 }
-                None => returned.extend_from_slice(&results[range]),
+                None => returned.extend(words),
             }
         }
         if returned.len() == self.word_count(body.ty(call))? { Ok(returned) } else { Err(mismatch()) }
@@ -150,8 +170,19 @@ impl Lowering<'_> {
                 self.store_value(ty, &words, copy, Access::plain(WORD))?;
                 Ok(Operand::Memory(block.pass(copy, Place::Any(RegSet::INTEGER))))
             }
-            _ => block.pass_all(constraint, &words),
+            _ => self.in_registers(block, constraint, ty, &words),
         }
+    }
+
+    fn in_registers(&mut self, block: &mut Block, constraint: &Constraint, ty: Type, words: &[Val]) -> Result<Operand> {
+        let tied = constraint.tied_output().and_then(|output| block.operands.get(output));
+        if constraint.is_float()
+            || matches!(tied, Some(&Operand::Register(Register::Result(result))) if block.is_float(result))
+        {
+            let float = self.passed_as_float(words, ty);
+            return block.pass_all(constraint, &[float]);
+        }
+        block.pass_all(constraint, words)
     }
 
     /// Instructions of our own that nothing may come between. `$0` and on are the results, and then come the inputs.
@@ -171,6 +202,14 @@ impl Lowering<'_> {
 }
 
 impl Block {
+    fn is_float(&self, result: usize) -> bool {
+        match self.results.get(result) {
+            Some(Place::Reg(reg)) => reg.is_float(),
+            Some(&(Place::Any(registers) | Place::Early(registers))) => registers & RegSet::INTEGER == RegSet::EMPTY,
+            _ => false,
+        }
+    }
+
     fn pass(&mut self, word: Val, place: Place) -> Register {
         self.args.push((word, place));
         Register::Argument(self.args.len() - 1)

@@ -95,6 +95,12 @@ impl Lowering<'_> {
         Scalar::new(result_bits, self.runtime_call(name, args, Type::int(result_bits), Effect::Reads))
     }
 
+    /// The same for one that takes or gives floats.
+    pub(super) fn typed_helper(&mut self, name: &str, args: &[(Type, &Scalar)], result: Type) -> Scalar {
+        let bits = self.scalar_bits(result).expect("a helper gives a scalar");
+        Scalar::new(bits, self.typed_runtime_call(name, args, result, Effect::Reads))
+    }
+
     /// Calls a function of the runtime for its effect.
     pub(super) fn procedure(&mut self, name: &str, args: &[Val]) {
         let args: Vec<Scalar> = args.iter().map(|&arg| Scalar::word(arg)).collect();
@@ -102,9 +108,24 @@ impl Lowering<'_> {
     }
 
     pub(super) fn runtime_call(&mut self, name: &str, args: &[&Scalar], result: Type, effect: Effect) -> Vals {
+        self.typed_runtime_call(
+            name,
+            &args.iter().map(|&arg| (Type::int(arg.bits), arg)).collect::<Vec<_>>(),
+            result,
+            effect,
+        )
+    }
+
+    pub(super) fn typed_runtime_call(
+        &mut self,
+        name: &str,
+        args: &[(Type, &Scalar)],
+        result: Type,
+        effect: Effect,
+    ) -> Vals {
         let args = args
             .iter()
-            .map(|arg| Argument { ty: Type::int(arg.bits), words: arg.words.clone(), variadic: false, index: 0 })
+            .map(|&(ty, arg)| Argument { ty, words: arg.words.clone(), variadic: false, index: 0 })
             .collect();
         let (callee, convention) = (self.runtime_symbol(name), self.unit.standard_convention());
         let tail = if self.out.slots.len() > 2 && effect == Effect::Pinned { Tail::Never } else { Tail::May };
@@ -192,11 +213,32 @@ impl Lowering<'_> {
         self.out.floating(Op::Frame(area, offset as i32))
     }
 
+    /// Each register of a result, with the type of the scalar that it belongs to. `None` if the result goes in memory.
+    fn result_registers(&self, convention: Convention, ty: Type) -> Result<Option<SmallVec<[(Reg, Type); 2]>>> {
+        let (mut assigner, mut registers) = (convention.result_assigner(), SmallVec::new());
+        for (leaf, _) in self.leaves(ty)? {
+            match assigner.float(leaf) {
+                Some(reg) => registers.push((reg, leaf)),
+                None => {
+                    for _ in 0..self.word_count(leaf)? {
+                        let Home::Reg(reg) = assigner.word() else { return Ok(None) };
+                        registers.push((reg, leaf));
+                    }
+                }
+            }
+        }
+        Ok(Some(registers))
+    }
+
+    fn received(&mut self, result: Val, reg: Reg, ty: Type) -> Vals {
+        if reg.is_float() { self.received_as_float(result, ty) } else { smallvec![result] }
+    }
+
     fn perform(&mut self, mut call: Call) -> Result<Vals> {
         let mut assigner = call.convention.assigner();
         let mut placed: SmallVec<[(Val, Home); 8]> = SmallVec::new();
-        let result_registers = call.convention.result_registers(self.word_count(call.result)?);
-        let result_memory = match result_registers {
+        let result_registers = self.result_registers(call.convention, call.result)?;
+        let result_memory = match &result_registers {
             Some(_) => None,
             None if call.must_tail => self.result_pointer.map(|pointer| (pointer, Access::plain(WORD))),
             None => Some(self.temporary(call.result)),
@@ -206,10 +248,12 @@ impl Lowering<'_> {
         for arg in &call.args {
             match assigner.assign(
                 arg.index,
+                arg.ty,
                 arg.words.len(),
                 self.unit.module.layout.align_of(self.ctx, arg.ty),
                 arg.variadic,
             ) {
+                Passing::Float(reg) => placed.push((self.passed_as_float(&arg.words, arg.ty), Home::Reg(reg))),
                 Passing::Direct(homes) => placed.extend(arg.words.iter().copied().zip(homes)),
                 Passing::Indirect(home) => {
                     let (address, access) = self.temporary(arg.ty);
@@ -243,8 +287,8 @@ impl Lowering<'_> {
         if callee.is_none() {
             args.push((call.callee, if call.must_tail { Place::Reg(Reg::T1) } else { Place::Callee }));
         }
-        let results: SmallVec<[Place; 2]> =
-            result_registers.unwrap_or_default().iter().map(|&reg| Place::Reg(reg)).collect();
+        let result_registers = result_registers.unwrap_or_default();
+        let results: SmallVec<[Place; 2]> = result_registers.iter().map(|entry| Place::Reg(entry.0)).collect();
         let kind =
             SiteKind::Call { callee, tail: call.tail, returns_twice: call.returns_twice, no_merge: call.no_merge };
         // Even a helper that only computes must stay between the stores and loads that pass its values.
@@ -252,7 +296,11 @@ impl Lowering<'_> {
         let words = self.site(kind, effect, &args, &results, call.convention.clobbers);
         match result_memory.filter(|_| !call.must_tail) {
             Some((address, access)) => self.load_value(call.result, address, access),
-            None => Ok(words),
+            None => Ok(words
+                .into_iter()
+                .zip(result_registers)
+                .flat_map(|(word, (reg, ty))| self.received(word, reg, ty))
+                .collect()),
         }
     }
 
@@ -260,23 +308,26 @@ impl Lowering<'_> {
         let (body, module) = (self.body, self.unit.module);
         let convention = self.unit.own_convention()?;
         let mut assigner = convention.assigner();
-        let hidden =
-            convention.result_registers(self.word_count(body.return_type())?).is_none().then(|| assigner.word());
+        let hidden = self.result_registers(convention, body.return_type())?.is_none().then(|| assigner.word());
         let mut params = Vec::new();
         for (index, arg) in body.args().enumerate() {
             for (ty, _) in self.leaves(body.ty(arg))? {
                 params.push((
                     index,
                     ty,
-                    assigner.assign(index, self.word_count(ty)?, module.layout.align_of(self.ctx, ty), false),
+                    assigner.assign(index, ty, self.word_count(ty)?, module.layout.align_of(self.ctx, ty), false),
                 ));
             }
         }
         let starts_list = |inst| module.called_intrinsic(body, inst) == Some(ir::Intrinsic::VaStart);
         let variadic = self.ctx.signature(body.function_type()).varargs && body.all_insts().any(starts_list);
         let (named, spare) = assigner.registers();
-        let named: Vec<Reg> =
-            named.iter().copied().chain((0..body.args().len()).filter_map(|index| convention.pinned(index))).collect();
+        let named: Vec<Reg> = named
+            .iter()
+            .copied()
+            .chain((0..body.args().len()).filter_map(|index| convention.pinned(index)))
+            .chain(assigner.float_registers())
+            .collect();
         let spare = if variadic { spare } else { &[] };
         let places: Vec<Place> = named.iter().chain(spare).map(|&reg| Place::Reg(reg)).collect();
         let received = self.site(SiteKind::Entry, Effect::Pinned, &[], &places, RegSet::EMPTY);
@@ -298,6 +349,10 @@ impl Lowering<'_> {
         self.arg_words = vec![Vals::new(); body.args().len()];
         for (index, ty, passing) in params {
             let words = match passing {
+                Passing::Float(reg) => {
+                    let float = receive(self, Home::Reg(reg));
+                    self.received_as_float(float, ty)
+                }
                 Passing::Direct(homes) => homes.into_iter().map(|home| receive(self, home)).collect(),
                 Passing::Indirect(home) => {
                     let address = receive(self, home);
@@ -318,9 +373,18 @@ impl Lowering<'_> {
         if let Some(&value) = body.operands(inst).first().filter(|&&value| !self.ctx.is_undefined(value)) {
             let attrs = self.unit.module.attributes(body.id).ret;
             let words = self.extend_for_abi(value, |kind| !after_jump && body.ctx.has_attr(attrs, kind))?;
-            match (self.result_pointer, self.unit.own_convention()?.result_registers(words.len())) {
+            match (self.result_pointer, self.result_registers(self.unit.own_convention()?, body.ty(value))?) {
                 (None, Some(registers)) => {
-                    args.extend(words.into_iter().zip(registers.iter().map(|&reg| Place::Reg(reg))))
+                    let mut rest = &words[..];
+                    for (reg, ty) in registers {
+                        let own = rest
+                            .split_off(..if reg.is_float() { self.word_count(ty)? } else { 1 })
+                            .expect("the words match the type");
+                        args.push((
+                            if reg.is_float() { self.passed_as_float(own, ty) } else { own[0] },
+                            Place::Reg(reg),
+                        ));
+                    }
                 }
                 (Some(pointer), _) if !after_jump => {
                     self.store_value(body.ty(value), &words, pointer, Access::plain(WORD))?

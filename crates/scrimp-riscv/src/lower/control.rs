@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::Lowering;
 use crate::error::Result;
-use crate::ssa::{Block, Edge, Op, Vals};
+use crate::ssa::{Block, Class, Edge, Op, Vals};
 
 /// Moves cannot be put on the edge of a computed goto. So all of them pass their target and the values of every
 /// target's phis to one block, which jumps to a labelled block that hands the right ones on.
@@ -46,7 +46,11 @@ impl Lowering<'_> {
         let mut args = Vals::new();
         for phi in self.body.phis(to) {
             let value = self.body.incoming_from(phi, from).unwrap_or_else(|| self.ctx.poison(self.body.ty(phi)).into());
-            args.extend(self.passed_words(value, value.is_const() && self.is_wanted_signed(phi))?);
+            let words = self.passed_words(value, value.is_const() && self.is_wanted_signed(phi))?;
+            match self.float_class(self.body.ty(phi)) {
+                Some(class) => args.push(self.float_of_words(&words, class)),
+                None => args.extend(words),
+            }
         }
         Ok(Edge { target: self.start_of(to), args })
     }
@@ -64,7 +68,9 @@ impl Lowering<'_> {
             None => self.words(value),
         };
         let (if_true, if_false) = (arm(operands[1])?, arm(operands[2])?);
-        if ty == Type::I1 {
+        if let Some(words) = self.hard_select(ty, condition, &if_true, &if_false) {
+            return Ok(words);
+        } else if ty == Type::I1 {
             // Words are never poison, so a logical `and` or `or` is a plain one.
             let (constants, mut inverse) = ([if_true[0], if_false[0]].map(|arm| self.out.as_const(arm)), condition);
             if matches!(constants, [Some(0), _] | [_, Some(1)]) {
@@ -102,11 +108,16 @@ impl Lowering<'_> {
             |&block: &ir::Block| self.blocks[block].is_some() && body.op(body.terminator(block)) == ir::Op::IndirectBr;
         let targets: IndexSet<ir::Block> = body.blocks().filter(jumps).flat_map(|block| body.succs(block)).collect();
         let block = self.new_block();
-        let address = self.out.add_param(block);
+        let address = self.out.add_param(block, Class::Int);
         let mut edges = Vec::new();
         for &target in &targets {
             let start = self.start_of(target);
-            let args = (0..self.out.blocks[start].params.len()).map(|_| self.out.add_param(block)).collect();
+            let args = self.out.blocks[start]
+                .params
+                .clone()
+                .into_iter()
+                .map(|param| self.out.add_param(block, self.out.nodes[param].class))
+                .collect();
             edges.push(self.labelled(target, Edge { target: start, args }).into());
         }
         self.out.finish(block, Op::IndirectJump, &[address], edges, self.location);

@@ -136,7 +136,7 @@ impl Lowering<'_> {
     /// Goes on in a new block that a loop can come back to, and returns it with its parameters.
     pub(super) fn start_loop(&mut self, initial: &[Val]) -> (Block, Vals) {
         let header = self.new_block();
-        let params = initial.iter().map(|_| self.out.add_param(header)).collect();
+        let params = initial.iter().map(|_| self.out.add_param(header, Class::Int)).collect();
         self.jump(Edge { target: header, args: initial.into() });
         self.block = header;
         (header, params)

@@ -54,12 +54,16 @@ impl Lowering<'_> {
         let working = working_type(ty);
         let floats: Vec<Scalar> =
             floats.iter().map(|value| self.convert_float(ty, working, value)).collect::<Result<_>>()?;
-        let args: Vec<&Scalar> = floats.iter().chain(ints).collect();
-        let result = self.helper(name, &args, int_result.unwrap_or(format_of(working).bits()));
+        let args: Vec<(Type, &Scalar)> =
+            floats.iter().map(|value| (working, value)).chain(ints.iter().map(|value| (Type::I32, value))).collect();
+        let result = self.typed_helper(name, &args, int_result.map_or(working, Type::int));
         if int_result.is_some() { Ok(result) } else { self.convert_float(working, ty, &result) }
     }
 
     pub(super) fn float_binary(&mut self, op: BinOp, ty: Type, left: &Scalar, right: &Scalar) -> Result<Scalar> {
+        if let Some(result) = self.hard_binary(op, ty, left, right) {
+            return Ok(result);
+        }
         let name = match op {
             BinOp::FRem => format!("fmod{}", math_suffix(ty)?),
             _ => format!("__{}{}3", &op.name()[1..], mode(working_type(ty))?),
@@ -96,6 +100,9 @@ impl Lowering<'_> {
         right: &Scalar,
     ) -> Result<Val> {
         use FloatPred::*;
+        if let Some(truth) = self.hard_compare(pred, ty, left, right) {
+            return Ok(truth);
+        }
         // Each helper's answer for a NaN makes its own comparison false.
         let (name, test) = match pred {
             False | True => return Ok(self.int((pred == True).into())),
@@ -123,6 +130,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn float_cast(&mut self, op: CastOp, from: Type, to: Type, value: &Scalar) -> Result<Scalar> {
+        if let Some(result) = self.hard_cast(op, from, to, value) {
+            return Ok(result);
+        }
         let int_mode = |bits: u32| match bits {
             ..=32 => Ok(("si", 32)),
             33..=64 => Ok(("di", 64)),
@@ -144,7 +154,7 @@ impl Lowering<'_> {
                     if format_of(to) == FloatKind::BFloat { Type::float(FloatKind::Fp128) } else { working_type(to) };
                 let name = format!("__float{}{int}{}", if signed { "" } else { "un" }, mode(exact)?);
                 let widened = self.resize(value, room, signed);
-                let result = self.helper(&name, &[&widened], format_of(exact).bits());
+                let result = self.typed_helper(&name, &[(Type::int(room), &widened)], exact);
                 self.convert_float(exact, to, &result)
             }
             _ => self.convert_float(from, to, value),
@@ -155,16 +165,18 @@ impl Lowering<'_> {
         let bits = format_of(to).bits();
         if from == to {
             return Ok(value.clone());
+        } else if let Some(result) = self.hard_cast(CastOp::FpExt, from, to, value) {
+            return Ok(result);
         } else if bits < value.bits {
-            return Ok(self.helper(&format!("__trunc{}{}2", mode(from)?, mode(to)?), &[value], bits));
+            return Ok(self.typed_helper(&format!("__trunc{}{}2", mode(from)?, mode(to)?), &[(from, value)], to));
         }
         let single = match format_of(from) {
             FloatKind::BFloat => Scalar::word(self.alu_imm(Opcode::Sll, value.words[0], 16)),
             FloatKind::Half => {
                 let clean = self.resize(value, 32, false);
-                self.helper("__extendhfsf2", &[&clean], 32)
+                self.typed_helper("__extendhfsf2", &[(from, &clean)], Type::FLOAT)
             }
-            _ => return Ok(self.helper(&format!("__extend{}{}2", mode(from)?, mode(to)?), &[value], bits)),
+            _ => return Ok(self.typed_helper(&format!("__extend{}{}2", mode(from)?, mode(to)?), &[(from, value)], to)),
         };
         self.convert_float(Type::FLOAT, to, &single)
     }
@@ -179,6 +191,9 @@ impl Lowering<'_> {
     ) -> Result<Scalar> {
         use Intrinsic::*;
         mode(ty)?;
+        if let Some(result) = self.hard_intrinsic(which, ty, operands) {
+            return Ok(result);
+        }
         match (which, operands) {
             (FAbs, [value]) => Ok(self.float_abs(value)),
             (Canonicalize, [value]) => {

@@ -136,8 +136,12 @@ impl Lowering<'_> {
                     self.stack_object(bits / 8, ir::Align::from_log2(3)),
                     format!("{}{}", which.name(), math_suffix(ty)?),
                 );
-                let first =
-                    self.runtime_call(&name, &[value, &Scalar::word(place)], Type::int(value.bits), Effect::Pinned);
+                let first = self.typed_runtime_call(
+                    &name,
+                    &[(ty, value), (Type::PTR, &Scalar::word(place))],
+                    ty,
+                    Effect::Pinned,
+                );
                 Ok((Scalar::new(value.bits, first), self.load(place, bits, Access::plain(WORD), false)))
             }
             _ => unsupported(format_args!("this form of `llvm.{}`", which.name())),

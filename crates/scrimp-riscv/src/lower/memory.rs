@@ -18,6 +18,9 @@ impl Lowering<'_> {
         if access.ordering != AtomicOrdering::NotAtomic {
             return Ok(self.atomic_load(address, self.scalar_bits(ty)?, access, signed)?.words);
         }
+        if let Some(words) = self.hard_load(inst, address, access) {
+            return Ok(words);
+        }
         let Ok(bits) = self.scalar_bits(ty) else { return self.load_value(ty, address, access) };
         let loaded = self.load(address, bits, access, signed);
         if bits == 1 {
@@ -54,8 +57,12 @@ impl Lowering<'_> {
     pub(super) fn store_value(&mut self, ty: Type, mut words: &[Val], address: Val, access: Access) -> Result<()> {
         for (leaf, offset) in self.leaves(ty)? {
             let own = words.split_off(..self.word_count(leaf)?).expect("the words match the type");
-            let (at, packed) = (self.offset(address, offset as i32), self.pack(leaf, own)?);
-            self.store(at, &packed, Access { align: access.align.at_offset(offset), ..access });
+            let (at, access) =
+                (self.offset(address, offset as i32), Access { align: access.align.at_offset(offset), ..access });
+            if !self.hard_store(leaf, own, at, access) {
+                let packed = self.pack(leaf, own)?;
+                self.store(at, &packed, access);
+            }
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ mod control;
 mod copy;
 mod emit;
 mod float;
+mod hard_float;
 mod integer;
 mod intrinsic;
 mod memory;
@@ -24,7 +25,7 @@ use scrimp_ir::{self as ir, BinOp, CastOp, Context, Flags, Inst, Md, SecondaryMa
 
 use crate::error::{Result, unsupported};
 use crate::program::Unit;
-use crate::ssa::{Block, Function, Val, Vals};
+use crate::ssa::{Block, Class, Function, Val, Vals};
 use value::Scalar;
 
 pub fn lower(unit: &Unit, body: &ir::Function) -> Result<Function> {
@@ -81,10 +82,16 @@ impl Lowering<'_> {
         for (rank, block) in body.blocks().enumerate().skip(1).filter(|&(_, block)| dominators.is_reachable(block)) {
             let start = self.out.add_block(Function::ENTRY);
             self.out.blocks[start].rank = rank as u32;
-            self.blocks[block] = Some(start);
+            (self.block, self.blocks[block]) = (start, Some(start));
             for phi in body.phis(block) {
-                let params: Vals = (0..self.word_count(body.ty(phi))?).map(|_| self.out.add_param(start)).collect();
-                self.define(phi, &params);
+                let class = self.float_class(body.ty(phi));
+                let count = if class.is_some() { 1 } else { self.word_count(body.ty(phi))? };
+                let mut words = Vals::new();
+                for _ in 0..count {
+                    let param = self.out.add_param(start, class.unwrap_or(Class::Int));
+                    words.extend(self.words_of(param));
+                }
+                self.define(phi, &words);
             }
         }
         for &block in dominators.reverse_postorder() {
@@ -172,7 +179,7 @@ impl Lowering<'_> {
                 self.add(left, right)
             }
             (Binary(op), [left, right]) => self.int_binary(op, left, right),
-            (FNeg, [value]) => self.float_negate(value),
+            (FNeg, [value]) => self.hard_negate(from, value).unwrap_or_else(|| self.float_negate(value)),
             (ICmp(pred), [left, right]) => {
                 let steers = inst.is_some_and(|inst| self.only_steers(inst));
                 Scalar::flag(self.compare_in(steers, pred, left, right))

@@ -6,7 +6,7 @@ use scrimp_mc::Reg;
 
 use super::{Loc, Step};
 use crate::regs::RegSet;
-use crate::ssa::{Function, Slot, SlotData, Val};
+use crate::ssa::{Class, Function, Slot, SlotData, Val};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -19,11 +19,16 @@ pub struct Mover {
     pending: Vec<(Loc, Source)>,
     /// How many pending moves read each location, and which one writes it.
     readers: FxHashMap<Loc, (u32, Option<usize>)>,
-    /// Room for breaking a cycle and for borrowing a register, when none is free.
-    emergency: [Option<Slot>; 2],
+    /// Room for breaking a cycle and for borrowing a register, when none is free, in each size.
+    emergency: [[Option<Slot>; 2]; 2],
+    has_doubles: bool,
 }
 
 impl Mover {
+    pub fn new(func: &Function) -> Mover {
+        Mover { has_doubles: func.nodes.values().any(|node| node.class == Class::Double), ..Mover::default() }
+    }
+
     pub fn add(&mut self, to: Loc, from: Source) {
         self.pending.push((to, from));
     }
@@ -54,8 +59,10 @@ impl Mover {
                 if readers == 0 {
                     self.unwind(func, &moves, start, spare, steps);
                 } else if let (true, Source::Loc(from)) = (breaking_cycles, from) {
-                    let parked = spare.cheapest().map_or_else(|| Loc::Slot(self.emergency_slot(func, 0)), Loc::Reg);
-                    let rest = spare.cheapest().map_or(spare, |taken| spare - taken);
+                    let size = self.size(func, from);
+                    let temp = (spare & bank(from, size)).cheapest();
+                    let parked = temp.map_or_else(|| Loc::Slot(self.emergency_slot(func, size, false)), Loc::Reg);
+                    let rest = temp.map_or(spare, |taken| spare - taken);
                     self.emit(func, parked, Source::Loc(from), rest, steps);
                     self.readers.insert(to, (readers, None));
                     if let Some(next) = self.release(from) {
@@ -103,8 +110,11 @@ impl Mover {
                 steps.push(Step::Move { to, from })
             }
             _ => {
-                let carrier = Loc::Reg(spare.cheapest().unwrap_or(Reg::A5));
-                let parked = spare.is_empty().then(|| Loc::Slot(self.emergency_slot(func, 1)));
+                let size = if let Source::Loc(from) = from { self.size(func, from) } else { 4 };
+                let (free, borrowed) =
+                    ((spare & bank(to, size)).cheapest(), if size == 8 { Reg::FA5 } else { Reg::A5 });
+                let carrier = Loc::Reg(free.unwrap_or(borrowed));
+                let parked = free.is_none().then(|| Loc::Slot(self.emergency_slot(func, size, true)));
                 steps.extend(parked.map(|parked| Step::Move { to: parked, from: carrier }));
                 self.emit(func, carrier, from, spare, steps);
                 steps.push(Step::Move { to, from: carrier });
@@ -113,7 +123,22 @@ impl Mover {
         }
     }
 
-    fn emergency_slot(&mut self, func: &mut Function, index: usize) -> Slot {
-        *self.emergency[index].get_or_insert_with(|| func.slots.push(SlotData { size: 4, align: Align::from_log2(2) }))
+    /// The bytes that it takes to keep all of what is in a location.
+    fn size(&self, func: &Function, loc: Loc) -> u32 {
+        match loc {
+            Loc::Slot(slot) => func.slots[slot].size,
+            Loc::Reg(reg) if reg.is_float() && self.has_doubles => 8,
+            Loc::Reg(_) => 4,
+        }
     }
+
+    fn emergency_slot(&mut self, func: &mut Function, size: u32, is_borrowing: bool) -> Slot {
+        let slot = &mut self.emergency[usize::from(size == 8)][usize::from(is_borrowing)];
+        *slot.get_or_insert_with(|| func.slots.push(SlotData { size, align: Align::from_log2(size.ilog2() as u8) }))
+    }
+}
+
+/// The registers that can stand in for a location of so many bytes.
+fn bank(loc: Loc, size: u32) -> RegSet {
+    if size == 8 || matches!(loc, Loc::Reg(reg) if reg.is_float()) { RegSet::FLOAT } else { RegSet::INTEGER }
 }

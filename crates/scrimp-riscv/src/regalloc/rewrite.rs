@@ -17,7 +17,7 @@ pub fn rewrite(
     graph: &Graph,
     homes: &SecondaryMap<Val, Option<Slot>>,
 ) -> Allocation {
-    let mut writer = Writer { search, homes, mover: Mover::default(), steps: Vec::new() };
+    let mut writer = Writer { search, homes, mover: Mover::new(func), steps: Vec::new() };
     let mut allocation =
         Allocation { steps: SecondaryMap::with_capacity(func.blocks.len()), params: SecondaryMap::new() };
     for &block in graph.order() {
@@ -65,7 +65,7 @@ impl Writer<'_> {
     /// `point` is one at which everything that must survive the moves is live.
     fn flush_moves(&mut self, func: &mut Function, point: u32, also_needed: RegSet) {
         let budget = self.search.budget;
-        let usable = (budget.registers & RegSet::INTEGER) - (budget.saved - self.search.in_use());
+        let usable = budget.registers - (budget.saved - self.search.in_use());
         self.mover.resolve(func, usable - self.search.occupied[point as usize] - also_needed, &mut self.steps);
     }
 

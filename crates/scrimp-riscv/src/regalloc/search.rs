@@ -264,7 +264,7 @@ impl Search {
                 (offer.compressible, offer.other) = (offer.compressible + compressible, offer.other + other);
                 offer.spilled += if offer.spilled == IMPOSSIBLE { 0 } else { gain(SPILLED) };
                 for (_, &spot) in
-                    spots.iter().enumerate().filter(|&(index, &spot)| spot < 32 && !spots[..index].contains(&spot))
+                    spots.iter().enumerate().filter(|&(index, &spot)| spot < 64 && !spots[..index].contains(&spot))
                 {
                     let bonus = gain(spot) - if Reg(spot).is_compressible() { compressible } else { other };
                     match offer.bonuses.iter_mut().find(|entry| entry.0 == Reg(spot)) {
@@ -284,7 +284,10 @@ impl Search {
         if !(saved - self.in_use).contains(reg) {
             return 0;
         }
-        1 + super::BYTE * (save_price + if self.in_use.intersects(saved) { 0 } else { frame_price })
+        // Routines and `cm.push` do not save float registers.
+        1 + super::BYTE
+            * (if reg.is_float() { save_price.max(4) } else { save_price }
+                + if self.in_use.intersects(saved) { 0 } else { frame_price })
     }
 
     fn register_score(&self, offer: &Offer, reg: Reg) -> i32 {

@@ -153,7 +153,10 @@ pub fn assign_slots(search: &Search, func: &mut Function) -> SecondaryMap<Val, O
                 may_share && func.slots[*slot].size == size && !taken.overlaps(&ranges)
             };
             let index = slots.iter().take(SHARING_ATTEMPTS).position(fits).unwrap_or_else(|| {
-                slots.push((func.slots.push(SlotData { size, align: Align::from_log2(2) }), Ranges::default()));
+                slots.push((
+                    func.slots.push(SlotData { size, align: Align::from_log2(size.ilog2() as u8) }),
+                    Ranges::default(),
+                ));
                 slots.len() - 1
             });
             slots[index].1.add(&ranges);

@@ -3,7 +3,7 @@
 use scrimp_mc::{Inst, Isa, Reg};
 
 use super::{BYTE, Problem, Var};
-use crate::ssa::{Function, Graph, Op, Place, Val};
+use crate::ssa::{Class, Function, Graph, Op, Place, Val};
 
 /// A register's number, or one of the stand-ins below.
 pub type Spot = u8;
@@ -34,7 +34,7 @@ pub struct Wish {
     pub node: Val,
 }
 
-/// Fills the unused operands of a wish. It is a float register, so that nothing tied equals it.
+/// Fills the unused operands of a wish. It is a float register, since only integers are ever tied.
 const UNUSED: Var = Var(Reg::FS0.0 as u32);
 
 impl Wish {
@@ -115,8 +115,12 @@ impl Problem {
         };
         let result = func.defs(node).next();
         let compresses = |[rd, rs1, rs2]: [u8; 3]| {
-            let (rs1, rs2) = (fixed(0).unwrap_or(Reg(rs1)), fixed(1).unwrap_or(Reg(rs2)));
-            Inst { rd: result.map_or(inst.rd, |_| Reg(rd)), rs1, rs2, ..inst }.size(isa) == 2
+            let like = |val: Val, number: u8| {
+                if func.nodes[val].class == Class::Int { Reg::x(number) } else { Reg::f(number) }
+            };
+            let (rs1, rs2) =
+                (fixed(0).unwrap_or_else(|| like(args[0], rs1)), fixed(1).unwrap_or_else(|| like(args[1], rs2)));
+            Inst { rd: result.map_or(inst.rd, |result| like(result, rd)), rs1, rs2, ..inst }.size(isa) == 2
         };
         let kind = if compresses([8, 9, 10]) {
             if compresses([16, 17, 18]) {

@@ -4,12 +4,15 @@ use cranelift_entity::EntitySet;
 use scrimp_mc::{Inst, Isa, Opcode};
 
 use super::rewriter::Rewriter;
+use super::rules::Context;
 use super::{KnownBits, Test, rules};
-use crate::ssa::{Function, Graph, Op, Val, fits_immediate, is_access};
+use crate::ssa::{Class, Effect, Function, Graph, Op, SlotData, Val, Vals, fits_immediate, is_access};
+use scrimp_ir::Align;
 
 /// No select may be left. Operands keep naming the generic nodes until the end, so that patterns can look into them.
 pub fn select_instructions(func: &mut Function, graph: &Graph, isa: Isa, known: KnownBits) {
     let mut rewriter = Rewriter::new(func, graph, isa, known);
+    let mut slot = None;
     let mut passed_on = EntitySet::new();
     for edge in graph.order().iter().flat_map(|&block| &rewriter.func.blocks[block].edges) {
         passed_on.extend(edge.args.iter().copied());
@@ -29,6 +32,22 @@ pub fn select_instructions(func: &mut Function, graph: &Graph, isa: Isa, known: 
                         (data.op, data.args[0], data.args[1]) = (Op::Branch(pred), left, right);
                     }
                 }
+                (Op::FloatWord(_), &[float]) if this.func.nodes[float].class == Class::Single => {
+                    return Some(this.ri(&Opcode::FmvXW, float, 0));
+                }
+                (Op::FloatWord(index), &[float]) => {
+                    // The other word may just have been taken.
+                    let stored = this.output.iter().rev().nth(1).map(|&store| this.func.args(store));
+                    if slot.is_none_or(|slot| stored != Some(&[slot, float])) {
+                        through_memory(this, &mut slot, Opcode::Fsd, 0, Some(float));
+                    }
+                    return Some(through_memory(this, &mut slot, Opcode::Lw, 4 * i32::from(index), None));
+                }
+                (Op::DoubleOfWords, &[low, high]) => {
+                    through_memory(this, &mut slot, Opcode::Sw, 0, Some(low));
+                    through_memory(this, &mut slot, Opcode::Sw, 4, Some(high));
+                    return Some(through_memory(this, &mut slot, Opcode::Fld, 0, None));
+                }
                 (Op::Inst(inst), _) if is_access(inst.op) => fold_offset(this.func, node, inst, &passed_on),
                 _ => {}
             }
@@ -36,6 +55,26 @@ pub fn select_instructions(func: &mut Function, graph: &Graph, isa: Isa, known: 
         });
     }
     rewriter.finish();
+}
+
+/// A store to, or a load from, the slot through which a `double` and its words meet. RV32 has no move for that.
+fn through_memory(rewriter: &mut Rewriter, slot: &mut Option<Val>, op: Opcode, imm: i32, stored: Option<Val>) -> Val {
+    let func = &mut *rewriter.func;
+    let address = *slot.get_or_insert_with(|| {
+        let slot = func.slots.push(SlotData { size: 8, align: Align::from_log2(3) });
+        func.floating(Op::Frame(slot, 0))
+    });
+    let access = rewriter
+        .append(Op::Inst(Inst { imm, ..Inst::new(op) }), &[address].into_iter().chain(stored).collect::<Vals>());
+    let class = if stored.is_some() {
+        Class::None
+    } else if op == Opcode::Fld {
+        Class::Double
+    } else {
+        Class::Int
+    };
+    (rewriter.func.nodes[access].class, rewriter.func.nodes[access].effect) = (class, Effect::Pinned);
+    access
 }
 
 /// A sum that is passed to another block stays the base, or the old and the new pointer of a loop would both be live.

@@ -5,7 +5,7 @@ use scrimp_mc::{Isa, Opcode};
 
 use super::rewriter::Rewriter;
 use super::{KnownBits, Test, evaluate, holds, known, rules};
-use crate::ssa::{Block, Function, Graph, Op, Val};
+use crate::ssa::{Block, Effect, Function, Graph, Op, Val};
 
 /// Branches on constants become jumps, so `graph` is renewed if there were any.
 pub fn simplify(func: &mut Function, graph: &mut Graph, isa: Isa) -> KnownBits {
@@ -47,7 +47,7 @@ impl Rewriter<'_> {
                 .filter(|&arg| arg != param);
             let only = others.next().filter(|&first| others.all(|other| other == first));
             drop(others);
-            if let Some(only) = only {
+            if let Some(only) = only.filter(|&only| self.func.nodes[only].class == self.func.nodes[param].class) {
                 let defined = if self.func.op(only) == Op::Undef { self.func.constant(0) } else { only };
                 self.replace(param, defined);
             }
@@ -74,6 +74,7 @@ impl Rewriter<'_> {
                     _ => None,
                 }
             }
+            Op::Inst(_) | Op::FloatWord(_) | Op::DoubleOfWords if self.func.nodes[node].effect == Effect::Pure => None,
             _ => return None,
         };
         if simpler.is_some() {
@@ -83,7 +84,7 @@ impl Rewriter<'_> {
         if self.known[node].zeros == u32::MAX {
             return Some(self.func.constant(0));
         }
-        let &[left, right] = self.func.args(node) else { return None };
+        let (&[left, right] | &[left @ right]) = self.func.args(node) else { return None };
         let earlier = self.computed.entry((self.func.op(node), left, right)).or_insert((node, self.block));
         if !self.graph.dominators.dominates(earlier.1, self.block) {
             *earlier = (node, self.block);

@@ -62,6 +62,10 @@ pub enum Op {
     Cmp(IntPred),
     /// `[left, right, if_true, if_false]`
     Select(IntPred),
+    /// `[float]`, giving its low or high word.
+    FloatWord(u8),
+    /// `[low, high]`
+    DoubleOfWords,
     /// `[rs1?, rs2?, rs3?]`. A node without a result keeps the instruction's own `rd`.
     Inst(Inst),
     /// `[]`. The address of a thread-local variable, or what `__tls_get_addr` needs to find it.
@@ -111,6 +115,8 @@ pub enum Class {
     /// There is no value.
     None,
     Int,
+    Single,
+    Double,
 }
 
 impl Class {
@@ -118,12 +124,32 @@ impl Class {
         match self {
             Class::None => RegSet::EMPTY,
             Class::Int => RegSet::INTEGER,
+            Class::Single | Class::Double => RegSet::FLOAT,
         }
     }
 
     /// The bytes that a value takes in the frame.
     pub fn size(self) -> u32 {
-        4
+        if self == Class::Double { 8 } else { 4 }
+    }
+
+    /// The class that a register has when it goes to or from so many bytes of memory.
+    pub fn of(reg: Reg, size: u32) -> Class {
+        if !reg.is_float() {
+            Class::Int
+        } else if size == 8 {
+            Class::Double
+        } else {
+            Class::Single
+        }
+    }
+
+    pub fn load(self) -> Opcode {
+        [Opcode::Lw, Opcode::Lw, Opcode::Flw, Opcode::Fld][self as usize]
+    }
+
+    pub fn store(self) -> Opcode {
+        [Opcode::Sw, Opcode::Sw, Opcode::Fsw, Opcode::Fsd][self as usize]
     }
 }
 
@@ -355,8 +381,9 @@ impl Function {
         self.blocks.push(BlockData { rank: self.blocks[parent].rank, ..BlockData::default() })
     }
 
-    pub fn add_param(&mut self, block: Block) -> Val {
+    pub fn add_param(&mut self, block: Block, class: Class) -> Val {
         let param = self.create(Op::Param, &[], None);
+        self.nodes[param].class = class;
         self.blocks[block].params.push(param);
         param
     }

@@ -146,7 +146,7 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
 
     let gate = Gate::new(args.disable_pass, args.opt_bisect_limit);
     let oracle = scrimp_riscv::Oracle::new(&module, &scrimp_riscv::Options::default()).ok();
-    let oracle = oracle.as_ref().map(|oracle| oracle as _);
+    let oracle = oracle.as_ref().filter(|_| module.triple.starts_with("riscv32")).map(|oracle| oracle as _);
     let manager = PassManager { effort: args.effort, oracle, gate: Some(&gate), watch: args.watch.into() };
     let mut shown = Ok(());
     let outcome = manager.run(&pipeline, &mut module, &mut |output| {
@@ -240,7 +240,7 @@ fn pass_names(extra: &[Pass]) -> impl Iterator<Item = &'static str> {
 }
 
 fn check_pass_name(name: &str, extra: &[Pass]) -> Result<()> {
-    if pass_names(extra).any(|known| known == name) {
+    if name == "trials" || pass_names(extra).any(|known| known == name) {
         return Ok(());
     }
     Err(suggest(Diagnostic::error(format!("unknown pass `{name}`")), closest_name(name, pass_names(extra))))

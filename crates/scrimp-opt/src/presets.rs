@@ -1,35 +1,36 @@
-//! The size pipelines. Each part is text as `-passes=` takes it.
+//! The size pipeline. Each part is text as `-passes=` takes it.
 
 /// Drops what is plainly unused, and turns what a front end wrote into SSA values.
 const PREPARE: &str = "globaldce,always-inline,simplifycfg,sroa";
 
-/// What follows a change that is on trial, before it is measured. Only plain names may stand here.
-pub(crate) const TIDY: &[&str] = &["sroa", "instcombine", "simplifycfg", "early-cse", "instcombine", "simplifycfg"];
-
-/// Shrinks each function on its own.
-const SIMPLIFY: &str = "sroa,early-cse,instcombine,simplifycfg,\
-    effort<normal>(sccp,correlated-propagation,jump-threading,gvn,memcpyopt,dse,bdce,loop-deletion,adce)";
-
 /// Shrinks what functions and globals ask of one another.
 const WHOLE_PROGRAM: &str = "function-attrs,globalopt,ipsccp,deadargelim,globaldce";
 
-/// Passes whose results the others would undo or be hindered by.
+/// Shrinks each function on its own.
+const SIMPLIFY: &str = "sroa,early-cse,instcombine,simplifycfg,\
+    effort<normal>(correlated-propagation,jump-threading,gvn,gvn-hoist,memcpyopt,dse,bdce,loop-deletion,adce)";
+
+/// Passes that save bytes in some functions and cost them in others, and whose work [`SIMPLIFY`] would undo.
+const TRIED: &str = "by-trial<licm+simplifycfg;sink;loop-rotate+simplifycfg;loop-reduce+adce+simplifycfg>";
+
+/// Passes that hide from the others what they need to see.
 const FINISH: &str = "switch-to-lookup,simplifycfg,tailcallelim,constmerge,\
     effort<normal>(loop-reroll,iroutliner,iroutliner),choose-extensions,globaldce";
 
-/// `default<Oz>`
-pub(crate) fn size() -> String {
-    link_time()
-}
+/// What follows a change that is on trial, before it is measured. Only plain names may stand here.
+pub(crate) const TIDY: &[&str] = &["sroa", "early-cse", "instcombine", "simplifycfg", "gvn", "dse", "instcombine"];
 
-/// `lto<Oz>`
-pub(crate) fn link_time() -> String {
-    let round = format!("{WHOLE_PROGRAM},fixpoint<2>({SIMPLIFY})");
+/// `default<Oz>` and `lto<Oz>`. They differ only in how much of the module is local.
+///
+/// Trials compare a tidied copy with the function as it stands, so each follows a round that leaves little to tidy.
+pub(crate) fn size() -> String {
+    let round = format!("{WHOLE_PROGRAM},fixpoint<3>({SIMPLIFY})");
     format!(
-        "{PREPARE},effort<normal>({round},inline<sure>,{round}),\
-        inline,lower-constant-intrinsics,{round},\
-        effort<normal>(argpromotion,specialize,{round}),\
-        effort<max>(fixpoint<3>(inline,{round},argpromotion,specialize,{round})),\
-        {FINISH}"
+        "{PREPARE},\
+        effort<normal>({round},inline<sure>,{round}),\
+        inline,lower-constant-intrinsics,{WHOLE_PROGRAM},fixpoint<1>({SIMPLIFY}),\
+        effort<normal>(fixpoint<2>({SIMPLIFY}),argpromotion,specialize,{round},inline,{round}),\
+        effort<max>(fixpoint<2>(argpromotion,specialize,{round},inline,{round})),\
+        {TRIED},effort<max>({TRIED}),{FINISH}"
     )
 }

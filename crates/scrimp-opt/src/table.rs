@@ -55,6 +55,9 @@ pub const PASSES: &[Pass] = &[
     Pass::module("loop-reroll", crate::ipo::repeats::reroll::run, "Turn code that repeats back to back into a loop"),
     Pass::module("iroutliner", crate::ipo::repeats::outline::run, "Replace code that repeats up to renaming by calls"),
 
+    // Trials
+    Pass::function("by-trial", crate::scalar::by_trial::run, "Keep what the passes in <a;b+c> do only where it saves bytes"),
+
     // Loop form
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),
     Pass::function("loop-rotate", crate::scalar::loop_rotate::run, "Test at the bottom of loops that are sure to run once"),

@@ -83,7 +83,7 @@ impl Pipeline {
     /// The size pipeline for a linked program, in which all that need not be seen from outside is already internal:
     /// `lto<Oz>`.
     pub fn link_time() -> Pipeline {
-        Self::preset(presets::link_time())
+        Self::preset(presets::size())
     }
 
     /// Each mention of a pass, in order.

@@ -2,6 +2,7 @@
 
 pub mod adce;
 pub mod bdce;
+pub mod by_trial;
 pub mod constant_intrinsics;
 pub mod correlated;
 pub mod dce;

@@ -6,7 +6,7 @@
 //!
 //! What the passes print, followed by the module unless they are all printers, must equal the `.expected` file beside
 //! it; `SCRIMP_BLESS=1` rewrites those. The result must satisfy our verifier and LLVM's. If there is a `main`, it must
-//! return 0, and print the same, before and after.
+//! return 0, and print the same, before and after. The cases in `trials` are given a stand-in for a back end.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -44,7 +44,9 @@ fn check(path: &Path) -> Result<(), Failed> {
     let has_main = module.find("main").is_some_and(|main| module.bodies.get(main).is_some());
 
     let watch = Watch { verify_each: true, remarks: true, ..Watch::default() };
-    let mut actual = support::run(&PassManager { watch, ..PassManager::default() }, pipeline, &[], &mut module);
+    let has_trials = path.parent().is_some_and(|folder| folder.ends_with("trials"));
+    let oracle = has_trials.then_some(&crate::ipo::Estimator as _);
+    let mut actual = support::run(&PassManager { watch, oracle, ..PassManager::default() }, pipeline, &[], &mut module);
     if !Pipeline::parse(pipeline, &[])?.passes().iter().all(|pass| pass.only_prints()) {
         let result = scrimp_llvm::print::module(&module);
         let fail = |what: &'static str| {

@@ -15,6 +15,7 @@ macro_rules! trials {
 
 mod cases;
 mod graphs;
+mod ipo;
 mod loop_reduce;
 mod manager;
 mod refinement;
@@ -25,6 +26,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         cases::trials(),
         graphs::trials(),
+        ipo::trials(),
         loop_reduce::trials(),
         manager::trials(),
         refinement::trials(),

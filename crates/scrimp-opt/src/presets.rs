@@ -11,7 +11,8 @@ const SIMPLIFY: &str = "sroa,early-cse,instcombine,simplifycfg,\
     effort<normal>(correlated-propagation,jump-threading,gvn,gvn-hoist,memcpyopt,dse,bdce,loop-deletion,adce)";
 
 /// Passes that save bytes in some functions and cost them in others, and whose work [`SIMPLIFY`] would undo.
-const TRIED: &str = "by-trial<licm+simplifycfg;sink;loop-rotate+simplifycfg;loop-reduce+adce+simplifycfg>";
+const TRIED: &str = "effort<max>(by-trial<licm+simplifycfg;sink>),\
+    by-trial<loop-rotate+simplifycfg;loop-reduce+adce+simplifycfg>";
 
 /// Passes that hide from the others what they need to see.
 const FINISH: &str = "switch-to-lookup,simplifycfg,tailcallelim,constmerge,\

@@ -41,5 +41,5 @@ pub fn run(module: &mut Module, env: &Environment) {
     }
     module.replace_globals(&replacements);
     env.count("constants merged", merged.len());
-    merged.into_iter().for_each(|id| drop(module.remove_global(id)));
+    merged.into_iter().for_each(|id| _ = module.remove_global(id));
 }

@@ -43,7 +43,7 @@ pub fn remove_unreached(module: &mut Module, is_candidate: impl Fn(GlobalId) -> 
         }
     }
     let dead: Vec<GlobalId> = module.global_ids().into_iter().filter(|&id| !reached.contains(id)).collect();
-    dead.iter().for_each(|&id| drop(module.remove_global(id)));
+    dead.iter().for_each(|&id| _ = module.remove_global(id));
     dead.len()
 }
 

@@ -128,7 +128,7 @@ impl<'a> Scales<'a> {
                 module[body.id] = global;
                 module.set_body(body);
             }
-            added.into_iter().for_each(|id| drop(module.remove_global(id)));
+            added.into_iter().for_each(|id| _ = module.remove_global(id));
         }
         Some(is_smaller)
     }

@@ -87,6 +87,11 @@ impl Convention {
         Assigner { convention: self, registers: self.arguments(), used: 0, floats: 8, floats_used: 0, stack_bytes: 0 }
     }
 
+    /// Whether a `part` of a result is a flag that the callee extends with zeros. No attribute can say so of a field.
+    pub fn cleans_flag(self, result: Type, part: Type) -> bool {
+        self.audience == Audience::Private && part == Type::I1 && result != Type::I1
+    }
+
     /// Places the parts of a result. If one would go on the stack, the caller passes a pointer for the whole instead.
     pub fn result_assigner(self) -> Assigner {
         match self.audience {

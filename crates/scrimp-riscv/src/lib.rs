@@ -18,6 +18,7 @@ mod options;
 mod oracle;
 mod passes;
 mod pinning;
+mod pools;
 mod prepare;
 mod program;
 mod ranges;

@@ -6,7 +6,8 @@ scrimp_ir::keyword_enum! {
         SimplifyWords "simplify-words", UnreadBits "unread-bits", Sink "machine-sink", ShareBases "share-bases",
         TuneAllocation "tune-allocation", ReuseContents "reuse-contents", Peephole "peephole", MergeTails "merge-tails",
         Hoist "machine-hoist", BlockLayout "block-layout",
-        PrivateConventions "private-conventions", PinArguments "pin-arguments", SharedFrames "shared-frames", OrderFunctions "order-functions",
+        PrivateConventions "private-conventions", PinArguments "pin-arguments", PoolData "pool-data",
+        SharedFrames "shared-frames", OrderFunctions "order-functions",
         Outline "machine-outline", RelayCalls "relay-calls", RelayBranches "relay-branches",
     }
 }

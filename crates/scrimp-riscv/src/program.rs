@@ -11,6 +11,7 @@ use crate::emit::sections;
 use crate::error::{Error, Result, unsupported};
 use crate::passes::{MachinePass, PassSet};
 use crate::pinning::{self, Pins};
+use crate::pools::Pools;
 use crate::regs::RegSet;
 use crate::target::Target;
 
@@ -36,6 +37,7 @@ pub struct Program<'a> {
     pub assembly: Option<&'a Assembly>,
     /// `None` if only this one function's body is known.
     facts: Option<Facts>,
+    pub pools: Pools,
     /// What the functions compiled so far overwrite.
     pub clobbers: SecondaryMap<GlobalId, Option<RegSet>>,
 }
@@ -52,7 +54,7 @@ struct Facts {
 impl<'a> Program<'a> {
     /// For estimates, where the other functions are in flux.
     pub fn partial(module: &'a ModuleView, target: &'a Target) -> Self {
-        Program { module, target, assembly: None, facts: None, clobbers: SecondaryMap::new() }
+        Program { module, target, assembly: None, facts: None, pools: Pools::default(), clobbers: SecondaryMap::new() }
     }
 
     /// `assembly` holds the module-level assembly.
@@ -97,7 +99,12 @@ impl<'a> Program<'a> {
         let pins =
             if target.allows(MachinePass::PinArguments) { pinning::choose(module, &free) } else { SecondaryMap::new() };
         let facts = Facts { private, endless, waves, pins };
-        Program { assembly: Some(assembly), facts: Some(facts), ..Program::partial(module, target) }
+        let pools = if target.options.whole_program && target.allows(MachinePass::PoolData) {
+            Pools::new(module, target)
+        } else {
+            Pools::default()
+        };
+        Program { assembly: Some(assembly), facts: Some(facts), pools, ..Program::partial(module, target) }
     }
 
     /// The functions in groups, each of which can use what is known of the groups before.

@@ -6,6 +6,7 @@ use scrimp_ir::{
 use scrimp_mc::{Definition, Item, SectionId, SectionSpec, SymbolId, SymbolKind, SymbolSize};
 
 use super::Emitter;
+use super::sections::Shape;
 use crate::error::{Result, unsupported};
 use crate::program::Sym;
 
@@ -28,7 +29,7 @@ struct Sum {
 impl Emitter<'_> {
     pub(super) fn variable(&mut self, id: GlobalId, global: &ir::Global, variable: &ir::Variable) -> Result<()> {
         let (module, ctx) = (self.module, &self.module.ctx);
-        let Some(init) = variable.init else { return Ok(()) };
+        let (Some(init), Some(shape)) = (variable.init, Shape::new(module, self.target, id)) else { return Ok(()) };
         match &**module.name(id) {
             b"llvm.global_ctors" => return self.callbacks("llvm.global_ctors", ".init_array"),
             b"llvm.global_dtors" => return self.callbacks("llvm.global_dtors", ".fini_array"),
@@ -36,9 +37,7 @@ impl Emitter<'_> {
             name if global.linkage == Linkage::Appending && name.starts_with(b"llvm.") => return Ok(()),
             _ => {}
         }
-        let size = module.layout.size_of(ctx, global.value_type);
-        let align = global.align.unwrap_or_else(|| module.layout.align_of(ctx, global.value_type)).bytes();
-        let (Ok(bytes), Ok(alignment)) = (u32::try_from(size), u32::try_from(align)) else {
+        let (Ok(bytes), Ok(alignment)) = (u32::try_from(shape.size), u32::try_from(shape.align)) else {
             return unsupported("a variable of 4 GiB or more");
         };
         let symbol = self.define(Sym::Global(id), SymbolKind::Object)?;
@@ -46,13 +45,17 @@ impl Emitter<'_> {
         if global.linkage == Linkage::Common && global.thread_local.is_none() {
             self.out.symbol_mut(symbol).definition = Definition::Common { size: bytes.max(1), alignment };
             return Ok(());
+        } else if let Some(seat) = self.program.pools.seats[id].filter(|seat| seat.is_shared) {
+            let first = self.symbol(Sym::Global(seat.first));
+            self.out.symbol_mut(symbol).definition = Definition::Alias(first, seat.offset.into());
+            return Ok(());
         }
-        let section = self.variable_section(id, variable, init, size, align);
+        let section = self.variable_section(id, &shape);
         if alignment > 1 {
             self.out.push(section, Item::align(alignment));
         }
         self.out.push(section, Item::Label(symbol));
-        self.constant(section, init, size)
+        self.constant(section, init, shape.size)
     }
 
     fn callbacks(&mut self, list: &str, family: &str) -> Result<()> {

@@ -52,8 +52,11 @@ pub fn finish(assembly: Assembly, program: &Program, image: &Image) -> Result<As
     for (index, piece) in image.pieces.iter().enumerate() {
         emitter.piece(piece, image.pieces.get(index + 1)).map_err(|error| error.within(module.name(piece.unit.id)))?;
     }
-    for (id, global) in module.globals().filter(|(_, global)| sections::is_emitted(global)) {
-        emitter.global(id, global).map_err(|error| error.within(module.name(id)))?;
+    let takes_no_seat = |id: &GlobalId| program.pools.seats[*id].is_none_or(|seat| seat.is_shared);
+    let others =
+        module.globals().filter(|(_, global)| sections::is_emitted(global)).map(|(id, _)| id).filter(takes_no_seat);
+    for id in program.pools.members.values().flatten().copied().chain(others) {
+        emitter.global(id, &module[id]).map_err(|error| error.within(module.name(id)))?;
     }
     emitter.define_lost_labels();
     emitter.out.add_section(SectionSpec::named(".note.GNU-stack"));

@@ -3,9 +3,7 @@
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use scrimp_ir::{
-    ComdatKind, Const, ConstKind, Global, GlobalId, Linkage, ModuleView, Type, TypeKind, UnnamedAddr, Variable,
-};
+use scrimp_ir::{ComdatKind, ConstKind, Global, GlobalId, Linkage, ModuleView, Type, TypeKind, UnnamedAddr};
 use scrimp_mc::{Group, SectionFlags, SectionId, SectionKind, SectionSpec};
 
 use super::Emitter;
@@ -95,64 +93,97 @@ impl Emitter<'_> {
         self.out.add_section(spec)
     }
 
-    pub(super) fn variable_section(
-        &mut self,
-        id: GlobalId,
-        variable: &Variable,
-        init: Const,
-        size: u64,
-        align: u64,
-    ) -> SectionId {
-        let (module, ctx, global) = (self.module, &self.module.ctx, &self.module[id]);
+    pub(super) fn variable_section(&mut self, id: GlobalId, shape: &Shape) -> SectionId {
+        let (module, global, usual) = (self.module, &self.module[id], SectionSpec::named(shape.family));
+        let spec = if self.program.pools.seats[id].is_some() {
+            SectionSpec::named(format!("{}.scrimp", shape.family))
+        } else if let Some(name) = shape.requested {
+            let named = SectionSpec::named(name);
+            let by_pragma = global.section.is_none();
+            SectionSpec {
+                kind: if by_pragma { usual.kind } else { named.kind },
+                flags: (named.flags - SectionFlags::EXECUTE) | usual.flags,
+                ..named
+            }
+        } else if let Some(spec) = shape.mergeable_section() {
+            spec
+        } else {
+            let is_apart = self.target.sections().data_sections
+                || self.target.options.whole_program
+                || global.comdat.is_some()
+                || self.target.retained.contains(id);
+            if is_apart { SectionSpec::named(own_section(shape.family, module, id)) } else { usual }
+        };
+        self.section_for(id, spec)
+    }
+}
+
+/// Whether nothing asks for a variable to have a section of its own.
+pub fn can_pool(module: &ModuleView, target: &Target, id: GlobalId, shape: &Shape) -> bool {
+    let global = &module[id];
+    let name = || shape.mergeable_section().map_or_else(|| own_section(shape.family, module, id), |spec| spec.name);
+    global.linkage.is_local()
+        && global.thread_local.is_none()
+        && global.comdat.is_none()
+        && shape.requested.is_none()
+        && !target.retained.contains(id)
+        && !is_singled_out(target, name)
+}
+
+/// What decides where a variable goes.
+#[derive(Clone, Copy)]
+pub struct Shape<'a> {
+    pub size: u64,
+    pub align: u64,
+    /// The start of its section's name, such as `.bss`.
+    pub family: &'static str,
+    /// The section that an attribute or a pragma names.
+    requested: Option<&'a [u8]>,
+    /// Whether it may share its bytes with equal constants.
+    is_mergeable: bool,
+    /// Its bytes, if it may share them and only the last is zero.
+    pub string: Option<&'a [u8]>,
+}
+
+impl<'a> Shape<'a> {
+    /// `None` unless the module defines this variable.
+    pub fn new(module: &'a ModuleView, target: &Target, id: GlobalId) -> Option<Self> {
+        let (ctx, global) = (&module.ctx, &module[id]);
+        let (variable, init) = global.as_variable().and_then(|variable| Some((variable, variable.init?)))?;
+        let size = module.layout.size_of(ctx, global.value_type);
+        let align = global.align.unwrap_or_else(|| module.layout.align_of(ctx, global.value_type)).bytes();
         let mut has_addresses = false;
         ctx.for_each_global(init, |_| has_addresses = true);
         let (is_zero, is_small) =
-            (ctx.is_zero(init) || ctx.is_undefined(init), (1..=self.target.small_data_limit).contains(&size));
+            (ctx.is_zero(init) || ctx.is_undefined(init), (1..=target.small_data_limit).contains(&size));
         let (family, pragma) = match variable.constant {
             _ if global.thread_local.is_some() => (if is_zero { ".tbss" } else { ".tdata" }, ""),
-            true if has_addresses && self.target.pic => (".data.rel.ro", "relro-section"),
+            true if has_addresses && target.pic => (".data.rel.ro", "relro-section"),
             true => (".rodata", "rodata-section"),
             false if is_zero => (if is_small { ".sbss" } else { ".bss" }, "bss-section"),
             false => (if is_small { ".sdata" } else { ".data" }, "data-section"),
         };
-        let usual = SectionSpec::named(family);
-        let spec =
-            if let Some(name) = global.section.map(|name| ctx.text(name)).or(ctx.attr_string(variable.attrs, pragma)) {
-                let named = SectionSpec::named(name.as_bytes());
-                let by_pragma = global.section.is_none();
-                SectionSpec {
-                    kind: if by_pragma { usual.kind } else { named.kind },
-                    flags: (named.flags - SectionFlags::EXECUTE) | usual.flags,
-                    ..named
-                }
-            } else if let Some(spec) =
-                self.mergeable(id, init, size, align).filter(|_| family == ".rodata" && !has_addresses)
-            {
-                spec
-            } else {
-                let is_apart = self.target.sections().data_sections
-                    || self.target.options.whole_program
-                    || global.comdat.is_some()
-                    || self.target.retained.contains(id);
-                if is_apart { SectionSpec::named(own_section(family, module, id)) } else { usual }
-            };
-        self.section_for(id, spec)
+        let requested = global.section.map(|name| ctx.text(name)).or(ctx.attr_string(variable.attrs, pragma));
+        let is_mergeable = family == ".rodata"
+            && !has_addresses
+            && global.unnamed_addr == UnnamedAddr::Global
+            && global.comdat.is_none();
+        let bytes = match (&ctx.constant(init).kind, ctx.type_kind(global.value_type)) {
+            (ConstKind::Bytes(bytes), _) => Some(ctx.text(*bytes).as_bytes()),
+            (ConstKind::Zero, TypeKind::Array { element: Type::I8, len: 1 }) => Some(&b"\0"[..]),
+            _ => None,
+        };
+        let string = bytes.filter(|bytes| is_mergeable && bytes.find_byte(0).is_some_and(|end| end + 1 == bytes.len()));
+        Some(Shape { size, align, family, requested: requested.map(|name| name.as_bytes()), is_mergeable, string })
     }
 
     /// The section in which the linker can merge a constant with its equals.
-    fn mergeable(&self, id: GlobalId, init: Const, size: u64, align: u64) -> Option<SectionSpec> {
-        let (ctx, global) = (&self.module.ctx, &self.module[id]);
-        if global.unnamed_addr != UnnamedAddr::Global || global.comdat.is_some() {
-            return None;
-        }
-        let is_string = match (&ctx.constant(init).kind, ctx.type_kind(global.value_type)) {
-            (ConstKind::Bytes(bytes), _) => ctx.text(*bytes).find_byte(0) == Some(size as usize - 1),
-            (ConstKind::Zero, TypeKind::Array { element: Type::I8, len: 1 }) => true,
-            _ => false,
-        };
-        let (name, flags, entry_size) = match size {
-            _ if is_string => (format!(".rodata.str1.{align}"), SectionFlags::STRINGS, 1),
-            4 | 8 | 16 | 32 if align <= size => (format!(".rodata.cst{size}"), SectionFlags::empty(), size as u32),
+    fn mergeable_section(&self) -> Option<SectionSpec> {
+        let (name, flags, entry_size) = match self.size {
+            _ if self.string.is_some() => (format!(".rodata.str1.{}", self.align), SectionFlags::STRINGS, 1),
+            size @ (4 | 8 | 16 | 32) if self.is_mergeable && self.align <= size => {
+                (format!(".rodata.cst{size}"), SectionFlags::empty(), size as u32)
+            }
             _ => return None,
         };
         Some(SectionSpec {

@@ -97,22 +97,30 @@ impl Lowering<'_> {
 
     fn saturating(&mut self, op: BinOp, signed: bool, left: &Scalar, right: &Scalar) -> Scalar {
         let (bits, count) = (left.bits, left.words.len());
+        let (least, most) = (ApInt::signed_min(bits), ApInt::signed_max(bits));
+        if !signed && op == BinOp::Sub && count == 1 {
+            let larger = self.extreme(IntPred::Ugt, left, right);
+            let right = Scalar::new(bits, self.extended(right, false));
+            return self.wordwise(Opcode::Sub, &larger, &right);
+        } else if signed && op != BinOp::Shl && bits < 32 {
+            // The exact result fits in a word.
+            let [left, right] = [left, right].map(|value| self.resize(value, 32, true));
+            let exact = self.wordwise(if op == BinOp::Add { Opcode::Add } else { Opcode::Sub }, &left, &right);
+            let [least, most] = [least, most].map(|limit| self.number(&limit.resize_signed(32)));
+            let raised = self.extreme(IntPred::Sgt, &exact, &least);
+            let clamped = self.extreme(IntPred::Slt, &raised, &most);
+            self.out.nodes[clamped.words[0]].promised.sign_copies = 32 - bits as u8;
+            return Scalar::new(bits, clamped.words);
+        }
         let (result, overflow) = self.overflowing(op, signed, left, right);
-        if !signed && op == BinOp::Sub {
-            let keep = Scalar::new(bits, smallvec![self.offset(overflow, -1); count]);
-            return self.wordwise(Opcode::And, &result, &keep);
-        }
-        let mask = self.negate(overflow);
-        if !signed {
-            return self.wordwise(Opcode::Or, &result, &Scalar::new(bits, smallvec![mask; count]));
-        }
-        // An overflow always leaves on the side where the left operand is.
-        let (sign, most) = (self.shift_by(BinOp::AShr, left, bits - 1), self.number(&ApInt::signed_max(bits)));
-        let limit = self.wordwise(Opcode::Xor, &sign, &most);
-        Scalar::new(
-            bits,
-            limit.words.iter().zip(&result.words).map(|(&limit, &word)| self.blend(mask, limit, word)).collect(),
-        )
+        let limit = if signed {
+            // An overflow always leaves on the side where the left operand is.
+            let (sign, most) = (self.shift_by(BinOp::AShr, left, bits - 1), self.number(&most));
+            self.wordwise(Opcode::Xor, &sign, &most)
+        } else {
+            Scalar::new(bits, smallvec![self.int(if op == BinOp::Sub { 0 } else { -1 }); count])
+        };
+        self.choose(overflow, &limit, &result)
     }
 
     /// Reverses the order of groups of `unit` bits.

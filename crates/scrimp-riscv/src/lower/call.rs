@@ -22,6 +22,9 @@ struct Argument {
     index: usize,
 }
 
+/// Each register of a result, with the type of the scalar that it belongs to.
+type ResultRegisters = SmallVec<[(Reg, Type); 2]>;
+
 /// A call whose arguments have been evaluated.
 struct Call {
     callee: Val,
@@ -213,8 +216,8 @@ impl Lowering<'_> {
         self.out.floating(Op::Frame(area, offset as i32))
     }
 
-    /// Each register of a result, with the type of the scalar that it belongs to. `None` if the result goes in memory.
-    fn result_registers(&self, convention: Convention, ty: Type) -> Result<Option<SmallVec<[(Reg, Type); 2]>>> {
+    /// `None` if the result goes in memory.
+    fn result_registers(&self, convention: Convention, ty: Type) -> Result<Option<ResultRegisters>> {
         let (mut assigner, mut registers) = (convention.result_assigner(), SmallVec::new());
         for (leaf, _) in self.leaves(ty)? {
             match assigner.float(leaf) {
@@ -299,7 +302,12 @@ impl Lowering<'_> {
             None => Ok(words
                 .into_iter()
                 .zip(result_registers)
-                .flat_map(|(word, (reg, ty))| self.received(word, reg, ty))
+                .flat_map(|(word, (reg, ty))| {
+                    if call.convention.cleans_flag(call.result, ty) {
+                        self.out.nodes[word].promised.zeros = !1;
+                    }
+                    self.received(word, reg, ty)
+                })
                 .collect()),
         }
     }
@@ -370,20 +378,27 @@ impl Lowering<'_> {
         let mut args: SmallVec<[(Val, Place); 2]> = SmallVec::new();
         let after_jump =
             body.prev_inst(inst).is_some_and(|call| matches!(body.op(call), ir::Op::Call(_, TailKind::MustTail)));
-        if let Some(&value) = body.operands(inst).first().filter(|&&value| !self.ctx.is_undefined(value)) {
+        let convention = self.unit.own_convention()?;
+        let is_needed =
+            |&&value: &&ir::Value| !self.ctx.is_undefined(value) || convention.cleans_flag(body.ty(value), Type::I1);
+        if let Some(&value) = body.operands(inst).first().filter(is_needed) {
             let attrs = self.unit.module.attributes(body.id).ret;
             let words = self.extend_for_abi(value, |kind| !after_jump && body.ctx.has_attr(attrs, kind))?;
-            match (self.result_pointer, self.result_registers(self.unit.own_convention()?, body.ty(value))?) {
+            match (self.result_pointer, self.result_registers(convention, body.ty(value))?) {
                 (None, Some(registers)) => {
                     let mut rest = &words[..];
                     for (reg, ty) in registers {
                         let own = rest
                             .split_off(..if reg.is_float() { self.word_count(ty)? } else { 1 })
                             .expect("the words match the type");
-                        args.push((
-                            if reg.is_float() { self.passed_as_float(own, ty) } else { own[0] },
-                            Place::Reg(reg),
-                        ));
+                        let word = match own[0] {
+                            _ if reg.is_float() => self.passed_as_float(own, ty),
+                            flag if convention.cleans_flag(body.ty(value), ty) => {
+                                self.extended(&Scalar::new(1, smallvec![flag]), false)[0]
+                            }
+                            word => word,
+                        };
+                        args.push((word, Place::Reg(reg)));
                     }
                 }
                 (Some(pointer), _) if !after_jump => {

@@ -27,7 +27,8 @@ impl Lowering<'_> {
         if !self.unit.target.absolute && !self.unit.program.is_local(sym) {
             self.out.looked_up.insert(sym);
         }
-        self.out.floating(Op::Address(sym, 0))
+        let seat = if let Sym::Global(id) = sym { self.unit.program.pools.seats[id] } else { None };
+        self.out.floating(seat.map_or(Op::Address(sym, 0), |seat| Op::Address(Sym::Global(seat.first), seat.offset)))
     }
 
     pub(super) fn is_zero(&self, val: Val) -> bool {

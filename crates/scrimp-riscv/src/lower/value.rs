@@ -233,7 +233,7 @@ impl Lowering<'_> {
             Cast(CastOp::ZExt) if self.body.flags(found.inst).contains(ir::Flags::NNEG) => 0,
             Cast(CastOp::ZExt | CastOp::UiToFp) | Binary(BinOp::LShr | BinOp::UDiv | BinOp::URem) => -1,
             Call(..) => match module.called_intrinsic(self.body, found.inst) {
-                Some(Intrinsic::SMax | Intrinsic::SMin | Intrinsic::Abs) => 1,
+                Some(Intrinsic::SMax | Intrinsic::SMin | Intrinsic::Abs | Intrinsic::SAddSat | Intrinsic::SSubSat) => 1,
                 _ if found.index == 0 => 0,
                 _ => module
                     .call_arg_attr(self.body, found.inst, found.index - 1, ir::AttrKind::SignExt)

@@ -15,20 +15,42 @@ const MAX_ROUNDS: usize = 8;
 pub fn drop_unread_bits(func: &mut Function, graph: &Graph, isa: Isa) -> bool {
     let mut rewriter = Rewriter::new(func, graph, isa, KnownBits::new());
     let wanted = analyze(rewriter.func, graph);
+    let mut changed = false;
     for &block in graph.order() {
+        for edge in 0..rewriter.func.blocks[block].edges.len() {
+            let target = rewriter.func.blocks[block].edges[edge].target;
+            for index in 0..rewriter.func.blocks[target].params.len() {
+                let (arg, param) =
+                    (rewriter.func.blocks[block].edges[edge].args[index], rewriter.func.blocks[target].params[index]);
+                rewriter.func.blocks[block].edges[edge].args[index] =
+                    cheapen(&mut rewriter, arg, wanted[param], &mut changed);
+            }
+        }
         rewriter.rewrite_block(block, |this, node| match (this.func.op(node), this.func.args(node)) {
             (Op::Alu(op), &[left, right]) => rules::constructor_reduce(this, &op, left, right, wanted[node] as i32),
             (Op::Inst(inst), &[_, stored]) if matches!(inst.op, Opcode::Sb | Opcode::Sh) => {
-                let cheaper = this.cheapest(this.func.as_const(stored)?, operand_bits(this.func, node, 1, 0) as i32);
-                this.func.nodes[node].args[1] = this.func.constant(cheaper);
+                this.func.nodes[node].args[1] = cheapen(this, stored, operand_bits(this.func, node, 1, 0), &mut false);
+                None
+            }
+            (Op::Select(_), &[_, _, if_true, if_false]) => {
+                let arms = [if_true, if_false].map(|arm| cheapen(this, arm, wanted[node], &mut changed));
+                this.func.nodes[node].args[2..].copy_from_slice(&arms);
                 None
             }
             _ => None,
         });
     }
-    let changed = rewriter.has_replaced();
+    changed |= rewriter.has_replaced();
     rewriter.finish();
     changed
+}
+
+/// A value that agrees with `val` on the bits in `wanted`, and is cheaper if it is a constant.
+fn cheapen(rewriter: &mut Rewriter, val: Val, wanted: u32, changed: &mut bool) -> Val {
+    let Some(number) = rewriter.func.as_const(val) else { return val };
+    let cheaper = rewriter.cheapest(number, wanted as i32);
+    *changed |= cheaper != number;
+    rewriter.func.constant(cheaper)
 }
 
 fn analyze(func: &Function, graph: &Graph) -> SecondaryMap<Val, u32> {

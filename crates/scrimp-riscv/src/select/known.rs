@@ -111,7 +111,8 @@ pub fn transfer(func: &Function, known: &KnownBits, node: Val) -> Known {
         },
         _ => Known::default(),
     };
-    normalized(Known { zeros: found.zeros | data.promised.zeros, ..found })
+    let sign_copies = found.sign_copies.max(data.promised.sign_copies);
+    normalized(Known { zeros: found.zeros | data.promised.zeros, sign_copies })
 }
 
 fn operation(op: Opcode, left: Known, right: Known, constant: Option<i32>) -> Known {
@@ -128,9 +129,11 @@ fn operation(op: Opcode, left: Known, right: Known, constant: Option<i32>) -> Kn
         }
         (Opcode::Sub, _) if left.zeros == u32::MAX && right.leading() >= 31 => Known::new(0, 0, 31),
         (Opcode::Sub, _) => Known::new(0, both.trailing(), both.sign_copies.saturating_sub(1)),
-        (Opcode::Mul, _) => {
-            Known::new((left.leading() + right.leading()).saturating_sub(32), left.trailing() + right.trailing(), 0)
-        }
+        (Opcode::Mul, _) => Known::new(
+            (left.leading() + right.leading()).saturating_sub(32),
+            left.trailing() + right.trailing(),
+            (left.sign_copies + right.sign_copies).saturating_sub(32),
+        ),
         (Opcode::Mulhu, _) => Known::new(left.leading() + right.leading(), 0, 0),
         (Opcode::Sll, Some(amount)) => {
             Known { zeros: !(!left.zeros << amount), sign_copies: left.sign_copies.saturating_sub(amount as u8) }
@@ -150,6 +153,8 @@ fn operation(op: Opcode, left: Known, right: Known, constant: Option<i32>) -> Kn
             0,
             0,
         ),
+        (Opcode::Div, _) if constant.is_some_and(|divisor| divisor != -1) => Known::new(0, 0, left.sign_copies),
+        (Opcode::Rem, _) => Known::new(0, 0, left.sign_copies.max(right.sign_copies)),
         (Opcode::Remu, _) => Known::new(left.leading().max(right.leading()), 0, 0),
         _ => Known::default(),
     }

@@ -115,6 +115,10 @@ impl rules::Context for Rewriter<'_> {
             Op::Const(value) => View::Const { value },
             Op::Alu(op) => View::Alu { op, left: node.args[0], right: node.args[1] },
             Op::Cmp(pred) => View::Cmp { pred, left: node.args[0], right: node.args[1] },
+            Op::Select(pred) => {
+                let [left, right, if_true, if_false] = [0, 1, 2, 3].map(|index| node.args[index]);
+                View::Select { pred, left, right, if_true, if_false }
+            }
             _ => View::Other,
         }
     }
@@ -133,6 +137,10 @@ impl rules::Context for Rewriter<'_> {
 
     fn cmp(&mut self, pred: &IntPred, left: Val, right: Val) -> Val {
         self.append_simplified(Op::Cmp(*pred), &[left, right])
+    }
+
+    fn choice(&mut self, pred: &IntPred, left: Val, right: Val, if_true: Val, if_false: Val) -> Val {
+        self.append_simplified(Op::Select(*pred), &[left, right, if_true, if_false])
     }
 
     fn compare(&mut self, pred: &IntPred, left: Val, right: Val) -> Test {

@@ -175,9 +175,7 @@ fn without_broken_flags(text: &str) -> Result<String, String> {
     let options =
         scrimp_interp::Options { forgive_flags: true, max_steps: Some(crate::MAX_STEPS), ..Default::default() };
     let exit = scrimp_interp::capture(&module, &options).0.map_err(|error| match error.stack.first() {
-        Some(place) => {
-            format!("{error}, in\n{}", scrimp_llvm::print::function(&module, &module.bodies[place.function]))
-        }
+        Some(place) => format!("{error}, in @{}", module.name(place.function)),
         None => error.to_string(),
     })?;
     for place in exit.poison_makers {

@@ -1,8 +1,6 @@
 //! Variables, aliases and the lists of constructors.
 
-use scrimp_ir::{
-    self as ir, ApInt, BinOp, CastOp, Const, ConstKind, GlobalId, Linkage, ModuleView, Type, TypeKind, fold,
-};
+use scrimp_ir::{self as ir, ApInt, BinOp, Const, ConstKind, GlobalId, Linkage, ModuleView, Type, TypeKind, fold};
 use scrimp_mc::{Definition, Item, SectionId, SectionSpec, SymbolId, SymbolKind, SymbolSize};
 
 use super::Emitter;
@@ -99,16 +97,18 @@ impl Emitter<'_> {
             (ConstKind::Zero | ConstKind::Undef | ConstKind::Poison, _) => written = 0,
             (ConstKind::Int(bits) | ConstKind::Float(bits), _) => self.out.push_bytes(section, &bits.to_le_bytes()),
             (ConstKind::Bytes(bytes), _) => self.out.push_bytes(section, ctx.text(*bytes)),
-            (ConstKind::Aggregate(_), TypeKind::Vector { element, .. }) if layout.bits_of(ctx, element) % 8 != 0 => {
-                let packed = Type::int(layout.bits_of(ctx, *ty).min(Type::MAX_INT_BITS.into()) as u32);
-                let folded = fold::operation(
-                    self.module,
-                    ir::Op::Cast(CastOp::BitCast),
-                    ir::Flags::empty(),
-                    packed,
-                    &[constant],
-                );
-                return self.constant(section, folded.map_or_else(|| unsupported("this vector constant"), Ok)?, room);
+            (ConstKind::Aggregate(lanes), TypeKind::Vector { element, .. })
+                if layout.bits_of(ctx, element) % 8 != 0 =>
+            {
+                let width = layout.bits_of(ctx, element) as usize;
+                let mut bytes = vec![0; written as usize];
+                for (index, &lane) in lanes.iter().enumerate().filter(|&(_, &lane)| !ctx.is_undefined(lane)) {
+                    let Some(number) = ctx.as_int(lane) else { return unsupported("an address in a packed vector") };
+                    for position in (0..width).filter(|&bit| number.bit(bit as u32)).map(|bit| index * width + bit) {
+                        bytes[position / 8] |= 1 << (position % 8);
+                    }
+                }
+                self.out.push_bytes(section, &bytes);
             }
             (ConstKind::Aggregate(members), _) => {
                 let start = |index: usize| {

@@ -1,12 +1,14 @@
 //! Runs `scrimp` and `scrimp-ld` as users do: C goes through clang, and the images run under QEMU.
 
 mod build;
+mod comparisons;
 mod compile;
 mod failures;
 mod helpers;
 mod inputs;
 mod opt;
 mod programs;
+mod random_ir;
 mod scripts;
 mod support;
 mod symbols;

@@ -72,7 +72,8 @@ impl Lowering<'_> {
             return Ok(words);
         } else if ty == Type::I1 {
             // Words are never poison, so a logical `and` or `or` is a plain one.
-            let (constants, mut inverse) = ([if_true[0], if_false[0]].map(|arm| self.out.as_const(arm)), condition);
+            let constants = [if_true[0], if_false[0]].map(|arm| self.out.as_const(arm).map(|word| word & 1));
+            let mut inverse = condition;
             if matches!(constants, [Some(0), _] | [_, Some(1)]) {
                 inverse = self.cmp_imm(IntPred::Eq, condition, 0);
             }

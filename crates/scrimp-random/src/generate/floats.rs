@@ -20,7 +20,12 @@ impl Body<'_> {
             }
             10 | 11 => {
                 let name = self.dice.vary(&["sqrt", "floor", "ceil", "trunc", "round", "rint"]);
-                value!(self, "call {ty} @llvm.{name}({ty} {left})")
+                // picolibc rounds some larger numbers wrongly.
+                let [limit, other] = [1e6, -2.5].map(|number| ty.splat(float_literal(number, ty.bits())));
+                let size = value!(self, "call {ty} @llvm.fabs({ty} {left})");
+                let is_large = value!(self, "fcmp ogt {ty} {size}, {limit}");
+                let small = value!(self, "select {} {is_large}, {ty} {other}, {ty} {left}", ty.ints(1));
+                value!(self, "call {ty} @llvm.{name}({ty} {small})")
             }
             12 => {
                 let name = self.dice.vary(&["minnum", "maxnum", "minimum", "maximum"]);

@@ -177,7 +177,13 @@ impl Code {
     /// Runs the passes that work on one function.
     pub fn improve(&mut self, unit: &Unit) {
         type Step = (MachinePass, fn(&mut Code, &Unit));
-        const STEPS: [Step; 5] = [
+        const STEPS: [Step; 6] = [
+            // An address that its one user can take in must not first be made from a neighbour.
+            (MachinePass::Peephole, |code, unit| {
+                if !unit.program.pools.members.is_empty() {
+                    code.fuse_neighbours(unit)
+                }
+            }),
             (MachinePass::ReuseContents, Code::reuse_contents),
             (MachinePass::Peephole, Code::fuse_neighbours),
             (MachinePass::MergeTails, Code::merge_tails),

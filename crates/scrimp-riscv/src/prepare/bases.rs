@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use scrimp_mc::{Inst, Isa, Opcode, Reg, load_constant, split_hi_lo};
 
+use crate::costs::access_size;
 use crate::frame::SlotEstimate;
 use crate::program::Sym;
 use crate::ssa::{Block, Function, Graph, Op, Slot, Val, fits_immediate, is_access};
@@ -44,7 +45,9 @@ pub fn share_bases(func: &mut Function, graph: &Graph, isa: Isa, slots: &SlotEst
                     (Op::Address(sym, offset), _) => (Origin::Symbol(sym), offset),
                     (Op::Frame(slot, offset), _) if !slots.is_near(slot, offset) => (Origin::Slot(slot), offset),
                     (Op::Const(address), Some(_)) => (Origin::Absolute, address),
-                    (op, Some(inst)) if !op.is_floating() && size_at(inst, 0, isa) < size_at(inst, inst.imm, isa) => {
+                    (op, Some(inst))
+                        if !op.is_floating() && access_size(inst, 0, isa) < access_size(inst, inst.imm, isa) =>
+                    {
                         (Origin::Pointer(arg, block, calls), 0)
                     }
                     _ => continue,
@@ -103,11 +106,6 @@ fn add_before(
     sum
 }
 
-/// The size of an access at an offset, given the best registers.
-fn size_at(access: Inst, imm: i32, isa: Isa) -> u32 {
-    Inst { rd: Reg::A0, rs1: Reg::A1, rs2: Reg::A0, imm, ..access }.size(isa)
-}
-
 /// The offset of the base that makes sorted references the smallest.
 fn choose_anchor(origin: Origin, references: &[Reference], isa: Isa) -> i32 {
     let lowest = references[0].offset;
@@ -125,7 +123,7 @@ fn choose_anchor(origin: Origin, references: &[Reference], isa: Isa) -> i32 {
         };
         let reference = |reference: &Reference| match (reference.offset.wrapping_sub(anchor), reference.access) {
             (distance, _) if !fits_immediate(distance) => 1 << 12,
-            (distance, Some(inst)) => size_at(inst, distance, isa),
+            (distance, Some(inst)) => access_size(inst, distance, isa),
             (distance, None) => 4 * u32::from(distance != 0),
         };
         u64::from(base) + references.iter().map(reference).map(u64::from).sum::<u64>()

@@ -41,7 +41,9 @@ pub fn place_constants(func: &mut Function, graph: &Graph, unit: &Unit, slots: &
                 let role = role_of(func, node, index);
                 let is_free = match (func.op(arg), role) {
                     (Op::Undef, _) => true,
-                    (Op::Frame(slot, offset), Role::Access | Role::Offset | Role::Moved) => slots.is_near(slot, offset),
+                    (Op::Frame(slot, offset), Role::Access { .. } | Role::Offset | Role::Moved) => {
+                        slots.is_near(slot, offset)
+                    }
                     (op, _) => op.fixed_register().is_some() && role != Role::Assembly,
                 };
                 let saving = remake_cost(unit, func, slots, arg, role) + staying_gain(func, node, index);

@@ -88,7 +88,9 @@ impl State {
         for (index, &val) in func.args(node).iter().enumerate() {
             let is_implied = |reg: Reg| match func.op(val) {
                 Op::Undef => true,
-                Op::Frame(..) => reg == Reg::SP && matches!(role_of(func, node, index), Role::Access | Role::Offset),
+                Op::Frame(..) => {
+                    reg == Reg::SP && matches!(role_of(func, node, index), Role::Access { .. } | Role::Offset)
+                }
                 op => op.fixed_register() == Some(reg),
             };
             if !args.get(index).is_some_and(|&reg| is_implied(reg) || self.holds(Loc::Reg(reg), val)) {

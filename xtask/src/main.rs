@@ -38,14 +38,14 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test(args) => test(&args, &[]),
         Task::Bless(args) => test(&args, &[("SCRIMP_BLESS", "1")]),
-        Task::Setup => packages::install(packages::FOR_TESTS),
+        Task::Setup => packages::install_for_tests(),
         Task::Bench(args) => bench::run(&args),
         Task::RandomIr(args) => random_ir::run(&args),
     }
 }
 
 fn test(args: &TestArgs, environment: &[(&str, &str)]) -> Result<()> {
-    packages::install(packages::FOR_TESTS)?;
+    packages::install_for_tests()?;
     let names_packages = args.cargo_args.iter().any(|arg| arg.starts_with("-p") || arg.starts_with("--package"));
     let mut command = cargo();
     command.args(["test", "--locked", "--no-fail-fast"]).args((!names_packages).then_some("--workspace"));

@@ -18,10 +18,23 @@ pub const FOR_TESTS: &[Package] = &[
     ("llvm-22", "llc-22"),
     ("qemu-user", "qemu-riscv32"),
     ("z3", "z3"),
+    ("make", "make"),
+    ("cmake", "cmake"),
     ("gcc-riscv64-unknown-elf", "riscv64-unknown-elf-gcc"),
     ("binutils-riscv64-unknown-elf", "riscv64-unknown-elf-ld"),
     ("picolibc-riscv64-unknown-elf", "/usr/lib/picolibc/riscv64-unknown-elf/include/stdio.h"),
 ];
+
+/// Installs all that the tests need.
+pub fn install_for_tests() -> Result<()> {
+    install(FOR_TESTS)?;
+    if ["qemu-riscv32-10", "qemu-system-riscv32-10"].into_iter().all(is_present) {
+        return Ok(());
+    }
+    eprintln!("Installing QEMU 10");
+    process::show(as_root()?.arg(crate::root().join("xtask/install-qemu10")))
+        .context("please put QEMU 10 on the PATH as qemu-riscv32-10 and qemu-system-riscv32-10")
+}
 
 /// Installs those of `packages` that are missing. Without apt, it names them.
 pub fn install(packages: &[Package]) -> Result<()> {
@@ -64,8 +77,14 @@ fn is_present(evidence: &str) -> bool {
 }
 
 fn apt() -> Result<Command> {
+    let mut command = as_root()?;
+    command.args(["apt-get", "-qq"]);
+    Ok(command)
+}
+
+fn as_root() -> Result<Command> {
     let is_root = process::output(Command::new("id").arg("-u"))?.trim() == "0";
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
-    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    command.arg("DEBIAN_FRONTEND=noninteractive");
     Ok(command)
 }

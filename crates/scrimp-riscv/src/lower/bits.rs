@@ -98,11 +98,7 @@ impl Lowering<'_> {
     fn saturating(&mut self, op: BinOp, signed: bool, left: &Scalar, right: &Scalar) -> Scalar {
         let (bits, count) = (left.bits, left.words.len());
         let (least, most) = (ApInt::signed_min(bits), ApInt::signed_max(bits));
-        if !signed && op == BinOp::Sub && count == 1 {
-            let larger = self.extreme(IntPred::Ugt, left, right);
-            let right = Scalar::new(bits, self.extended(right, false));
-            return self.wordwise(Opcode::Sub, &larger, &right);
-        } else if signed && op != BinOp::Shl && bits < 32 {
+        if signed && op != BinOp::Shl && bits < 32 {
             // The exact result fits in a word.
             let [left, right] = [left, right].map(|value| self.resize(value, 32, true));
             let exact = self.wordwise(if op == BinOp::Add { Opcode::Add } else { Opcode::Sub }, &left, &right);
@@ -113,13 +109,14 @@ impl Lowering<'_> {
             return Scalar::new(bits, clamped.words);
         }
         let (result, overflow) = self.overflowing(op, signed, left, right);
-        let limit = if signed {
-            // An overflow always leaves on the side where the left operand is.
-            let (sign, most) = (self.shift_by(BinOp::AShr, left, bits - 1), self.number(&most));
-            self.wordwise(Opcode::Xor, &sign, &most)
-        } else {
-            Scalar::new(bits, smallvec![self.int(if op == BinOp::Sub { 0 } else { -1 }); count])
-        };
+        if !signed {
+            // Masks, as LLVM uses: the source may have been written to take constant time.
+            let (mask, join) = if op == BinOp::Sub { (self.offset(overflow, -1), Opcode::And) } else { (self.negate(overflow), Opcode::Or) };
+            return self.wordwise(join, &result, &Scalar::new(bits, smallvec![mask; count]));
+        }
+        // An overflow always leaves on the side where the left operand is.
+        let (sign, most) = (self.shift_by(BinOp::AShr, left, bits - 1), self.number(&most));
+        let limit = self.wordwise(Opcode::Xor, &sign, &most);
         self.choose(overflow, &limit, &result)
     }
 

@@ -8,7 +8,11 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use scrimp_ir::{BinOp, Block, CastOp, Flags, Function, Inst, ModuleView, Op, Position, SecondaryMap, Type, Value};
 
+use crate::analysis::alias::AliasAnalysis;
 use crate::utils::motion::clobbers_registers;
+
+/// How many other writes a load may be moved past.
+const MAX_WRITES_PASSED: usize = 32;
 
 /// A key that orders the operands of a commutative operation.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +35,7 @@ pub fn canonicalize(func: &mut Function, module: &ModuleView, regroups: bool) {
         positions: SecondaryMap::new(),
         count: 0,
         regroups,
+        aliases: AliasAnalysis::new(module),
     };
     for &block in func.dominators().reverse_postorder() {
         orderer.order_block(func, module, block);
@@ -68,31 +73,33 @@ fn copy_offsets(func: &mut Function, module: &ModuleView) {
     }
 }
 
-struct Orderer {
+struct Orderer<'a> {
     ranks: SecondaryMap<Inst, Rank>,
     /// Whether an instruction belongs to the computation of its one user.
     is_inner: SecondaryMap<Inst, bool>,
     positions: SecondaryMap<Inst, u32>,
     count: u32,
     regroups: bool,
+    aliases: AliasAnalysis<'a>,
 }
 
-impl Orderer {
+impl Orderer<'_> {
     fn order_block(&mut self, func: &mut Function, module: &ModuleView, block: Block) {
         let insts: Vec<Inst> = func.insts(block).collect();
         // How many writes and calls come after the place where each instruction will end up.
         let mut epochs = rustc_hash::FxHashMap::<Inst, (u32, u32)>::default();
-        let mut here = (0, 0);
+        let (mut here, mut effects) = ((0, 0), Vec::new());
         for &inst in insts.iter().rev() {
             let is_effect = module.has_side_effects(func, inst);
             here = (here.0 + u32::from(is_effect), here.1 + u32::from(may_call(func, module, inst)));
+            effects.extend(is_effect.then_some(inst));
             let user = func
                 .single_use(inst)
                 .and_then(|found| epochs.get(&found.inst).filter(|_| func.op(found.inst) != Op::Phi));
             let is_movable = |&&(writes, calls): &&(u32, u32)| match func.op(inst) {
                 // Past a call, the operands would have to be kept instead of the result.
                 _ if is_effect || calls != here.1 => false,
-                Op::Load(_) => writes == here.0,
+                Op::Load(_) => self.survives(func, inst, &effects[writes as usize..]),
                 _ => module.is_speculatable(func, inst) && !may_call(func, module, inst),
             };
             let moved = user.filter(is_movable).copied();
@@ -125,6 +132,15 @@ impl Orderer {
                 );
             }
         }
+    }
+
+    fn survives(&mut self, func: &Function, load: Inst, writes: &[Inst]) -> bool {
+        if writes.is_empty() || writes.len() > MAX_WRITES_PASSED {
+            return writes.is_empty();
+        }
+        let Some(location) = self.aliases.accessed(func, load) else { return false };
+        let is_plain = |write| matches!(func.op(write), Op::Store(access) if access.is_plain());
+        writes.iter().all(|&write| is_plain(write) && !self.aliases.may_write(func, write, &location))
     }
 
     /// Whether an instruction is a partial result of its user, as `a + b` is of `a + b + c`.

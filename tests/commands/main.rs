@@ -10,5 +10,6 @@ mod opt;
 mod programs;
 mod random_ir;
 mod scripts;
+mod sizes;
 mod support;
 mod symbols;

@@ -178,7 +178,7 @@ impl Project {
             let section = file.section_by_index(symbol.section_index()?).unwrap().name().unwrap().to_owned();
             Some((
                 symbol.name().unwrap().to_owned(),
-                Symbol { address: symbol.address(), is_global: symbol.is_global(), section },
+                Symbol { address: symbol.address(), size: symbol.size(), is_global: symbol.is_global(), section },
             ))
         };
         file.symbols().filter_map(describe).collect()
@@ -201,6 +201,7 @@ impl Project {
 #[derive(Debug)]
 pub struct Symbol {
     pub address: u64,
+    pub size: u64,
     pub is_global: bool,
     pub section: String,
 }

@@ -148,6 +148,96 @@ define i32 @long_memory(i32 %x) noinline {
   ret i32 %r
 }
 
+; The loads can wait for their turn, since the stores cannot change what they read.
+define void @loads_first(ptr noalias %to, ptr %from) {
+  %from1 = getelementptr i32, ptr %from, i64 1
+  %x1 = load i32, ptr %from1
+  %from2 = getelementptr i32, ptr %from, i64 2
+  %x2 = load i32, ptr %from2
+  %from3 = getelementptr i32, ptr %from, i64 3
+  %x3 = load i32, ptr %from3
+  %from4 = getelementptr i32, ptr %from, i64 4
+  %x4 = load i32, ptr %from4
+  %from5 = getelementptr i32, ptr %from, i64 5
+  %x5 = load i32, ptr %from5
+  %from6 = getelementptr i32, ptr %from, i64 6
+  %x6 = load i32, ptr %from6
+  %from7 = getelementptr i32, ptr %from, i64 7
+  %x7 = load i32, ptr %from7
+  %from8 = getelementptr i32, ptr %from, i64 8
+  %x8 = load i32, ptr %from8
+  %y1 = mul i32 %x1, 1000
+  %to1 = getelementptr i32, ptr %to, i64 1
+  store i32 %y1, ptr %to1
+  %y2 = mul i32 %x2, 1000
+  %to2 = getelementptr i32, ptr %to, i64 2
+  store i32 %y2, ptr %to2
+  %y3 = mul i32 %x3, 1000
+  %to3 = getelementptr i32, ptr %to, i64 3
+  store i32 %y3, ptr %to3
+  %y4 = mul i32 %x4, 1000
+  %to4 = getelementptr i32, ptr %to, i64 4
+  store i32 %y4, ptr %to4
+  %y5 = mul i32 %x5, 1000
+  %to5 = getelementptr i32, ptr %to, i64 5
+  store i32 %y5, ptr %to5
+  %y6 = mul i32 %x6, 1000
+  %to6 = getelementptr i32, ptr %to, i64 6
+  store i32 %y6, ptr %to6
+  %y7 = mul i32 %x7, 1000
+  %to7 = getelementptr i32, ptr %to, i64 7
+  store i32 %y7, ptr %to7
+  %y8 = mul i32 %x8, 1000
+  %to8 = getelementptr i32, ptr %to, i64 8
+  store i32 %y8, ptr %to8
+  ret void
+}
+
+; Here they can.
+define void @loads_first_overlapping(ptr %to, ptr %from) {
+  %from1 = getelementptr i32, ptr %from, i64 1
+  %x1 = load i32, ptr %from1
+  %from2 = getelementptr i32, ptr %from, i64 2
+  %x2 = load i32, ptr %from2
+  %from3 = getelementptr i32, ptr %from, i64 3
+  %x3 = load i32, ptr %from3
+  %from4 = getelementptr i32, ptr %from, i64 4
+  %x4 = load i32, ptr %from4
+  %from5 = getelementptr i32, ptr %from, i64 5
+  %x5 = load i32, ptr %from5
+  %from6 = getelementptr i32, ptr %from, i64 6
+  %x6 = load i32, ptr %from6
+  %from7 = getelementptr i32, ptr %from, i64 7
+  %x7 = load i32, ptr %from7
+  %from8 = getelementptr i32, ptr %from, i64 8
+  %x8 = load i32, ptr %from8
+  %y1 = mul i32 %x1, 1000
+  %to1 = getelementptr i32, ptr %to, i64 1
+  store i32 %y1, ptr %to1
+  %y2 = mul i32 %x2, 1000
+  %to2 = getelementptr i32, ptr %to, i64 2
+  store i32 %y2, ptr %to2
+  %y3 = mul i32 %x3, 1000
+  %to3 = getelementptr i32, ptr %to, i64 3
+  store i32 %y3, ptr %to3
+  %y4 = mul i32 %x4, 1000
+  %to4 = getelementptr i32, ptr %to, i64 4
+  store i32 %y4, ptr %to4
+  %y5 = mul i32 %x5, 1000
+  %to5 = getelementptr i32, ptr %to, i64 5
+  store i32 %y5, ptr %to5
+  %y6 = mul i32 %x6, 1000
+  %to6 = getelementptr i32, ptr %to, i64 6
+  store i32 %y6, ptr %to6
+  %y7 = mul i32 %x7, 1000
+  %to7 = getelementptr i32, ptr %to, i64 7
+  store i32 %y7, ptr %to7
+  %y8 = mul i32 %x8, 1000
+  %to8 = getelementptr i32, ptr %to, i64 8
+  store i32 %y8, ptr %to8
+  ret void
+}
+
 ; The second operands follow no rule.
 define i32 @unrelated(i32 %a, i32 %b, i32 %c, i32 %d) noinline {
   call void @put(i32 1000000, i32 %a)

@@ -111,7 +111,11 @@ impl Lowering<'_> {
         let (result, overflow) = self.overflowing(op, signed, left, right);
         if !signed {
             // Masks, as LLVM uses: the source may have been written to take constant time.
-            let (mask, join) = if op == BinOp::Sub { (self.offset(overflow, -1), Opcode::And) } else { (self.negate(overflow), Opcode::Or) };
+            let (mask, join) = if op == BinOp::Sub {
+                (self.offset(overflow, -1), Opcode::And)
+            } else {
+                (self.negate(overflow), Opcode::Or)
+            };
             return self.wordwise(join, &result, &Scalar::new(bits, smallvec![mask; count]));
         }
         // An overflow always leaves on the side where the left operand is.

@@ -72,9 +72,24 @@ fn check(path: &Path) -> Result<(), Failed> {
     Ok(compare(&expected, &actual).map_err(advice)?)
 }
 
-/// What a module's `main` prints, if it returns 0.
-fn execute(module: &str) -> Result<String, String> {
-    support::tool(&["lli-22", "-O0"], module)
+/// What a module's `main` prints, if it returns 0 without undefined behaviour.
+fn execute(text: &str) -> Result<String, String> {
+    let module = support::parse(text);
+    let options = scrimp_interp::Options { max_steps: Some(100_000_000), ..Default::default() };
+    let (result, output) = scrimp_interp::capture(&module, &options);
+    let output = String::from_utf8_lossy(&output).into_owned();
+    match result {
+        Ok(exit) if exit.status == 0 => Ok(output),
+        Ok(exit) => Err(format!("it returns {}\n{output}", exit.status)),
+        // Exceptions and inline assembly need a real machine.
+        Err(error) if matches!(error.cause, scrimp_interp::Cause::Unsupported(_)) => {
+            support::tool(&["lli-22", "-O0"], text)
+        }
+        Err(error) => {
+            let callers: Vec<_> = error.stack.iter().map(|place| module.name(place.function)).collect();
+            Err(format!("{error}, in {callers:?}\n{output}"))
+        }
+    }
 }
 
 fn compare(expected: &str, actual: &str) -> Result<(), String> {

@@ -84,6 +84,9 @@ fn only_reader(later: &[Line], reg: Reg) -> Option<(usize, RegSet)> {
     for (position, (instr, after)) in later.iter().enumerate().rev().take(WINDOW) {
         if instr.op.reads().contains(reg) {
             return (instr.op.writes().contains(reg) || !after.contains(reg)).then_some((position, touched));
+        } else if instr.op.writes().contains(reg) {
+            // Nothing reads the result of this volatile load or atomic update, and later readers get another value.
+            return None;
         }
         touched |= instr.op.reads() | instr.op.writes();
     }

@@ -8,10 +8,13 @@ use scrimp_ir::{Function, GlobalId, Module, ModuleView, SecondaryMap};
 
 use crate::{Effort, Environment, PASSES, Pass, SizeOracle, presets};
 
-/// A small module is given the budget of one with this many instructions.
-const SMALLEST_MODULE: usize = 10_000;
+/// A round is this many instructions and a share of the module's. Trials gain the most, in proportion, on small ones.
+const ROUND: usize = 5_000;
+const MODULE_SHARE: usize = 5;
+/// With fewer instructions than this, a module gets the budget of `max`: it runs out of candidates soon enough.
+const SMALL_MODULE: usize = 2_500;
 /// How many times the budget of `normal` that of `max` is.
-const MAX_EFFORT_FACTOR: usize = 12;
+const MAX_EFFORT_FACTOR: usize = 40;
 
 /// Measures the functions of a module, and remembers their sizes.
 pub struct Scales<'a> {
@@ -24,11 +27,13 @@ pub struct Scales<'a> {
 }
 
 impl<'a> Scales<'a> {
-    /// Scales that may compile the module `rounds` times over at normal effort. `None` if there are to be no trials.
+    /// Scales with a budget of so many `rounds` at normal effort. `None` if there are to be no trials.
     pub fn new(module: &Module, env: &Environment<'a>, rounds: usize) -> Option<Scales<'a>> {
         let oracle = env.oracle.filter(|_| env.effort > Effort::Quick && !env.is_disabled("trials"))?;
-        let size = module.bodies.iter().map(Function::inst_count).sum::<usize>().max(SMALLEST_MODULE);
-        let budget = size * rounds * if env.effort == Effort::Max { MAX_EFFORT_FACTOR } else { 1 };
+        let size = module.bodies.iter().map(Function::inst_count).sum::<usize>();
+        let budget = (ROUND + size / MODULE_SHARE)
+            * rounds
+            * if env.effort == Effort::Max || size < SMALL_MODULE { MAX_EFFORT_FACTOR } else { 1 };
         let is_wanted = |name: &&&str| !env.is_disabled(name);
         let find =
             |name: &&str| PASSES.iter().find(|pass| pass.name == *name).expect("the presets name built-in passes");

@@ -7,9 +7,15 @@ use scrimp_ir::Function;
 
 use crate::{Effort, PASSES, Pass, PassContext, PassKind, Remark, Verdict};
 
+/// The trials of one function run one after another, so a larger one would keep the whole link waiting.
+const MAX_INSTRUCTIONS: usize = 2_500;
+
 /// The pass `by-trial`.
 pub fn run(func: &mut Function, cx: &PassContext) {
     let Some(oracle) = cx.oracle.filter(|_| cx.effort > Effort::Quick && !cx.env.is_disabled("trials")) else { return };
+    if cx.effort < Effort::Max && func.inst_count() > MAX_INSTRUCTIONS {
+        return;
+    }
     let mut size = None;
     for entry in cx.env.parameters.split(';') {
         let mut copy = func.clone();

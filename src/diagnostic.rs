@@ -18,6 +18,7 @@ pub struct Diagnostic(Box<Parts>);
 #[derive(Clone, Debug)]
 struct Parts {
     level: Level<'static>,
+    is_internal: bool,
     message: String,
     file: Option<String>,
     excerpt: Option<Excerpt>,
@@ -38,6 +39,18 @@ impl Diagnostic {
         Self::new(Level::ERROR, message)
     }
 
+    /// An error that is scrimp's own fault.
+    pub fn internal(cause: impl Display) -> Diagnostic {
+        let mut error = Self::error(format!("internal error: {cause}"));
+        error.0.is_internal = true;
+        error.note(concat!("this is a bug in scrimp ", env!("CARGO_PKG_VERSION"), ", not in your program"))
+    }
+
+    /// Whether it is scrimp's own fault.
+    pub fn is_internal(&self) -> bool {
+        self.0.is_internal
+    }
+
     /// A warning with no place yet.
     pub fn warning(message: impl Display) -> Diagnostic {
         Self::new(Level::WARNING, message)
@@ -50,7 +63,14 @@ impl Diagnostic {
 
     fn new(level: Level<'static>, message: impl Display) -> Diagnostic {
         let message = message.to_string();
-        Diagnostic(Box::new(Parts { level, message, file: None, excerpt: None, footers: Vec::new() }))
+        Diagnostic(Box::new(Parts {
+            level,
+            is_internal: false,
+            message,
+            file: None,
+            excerpt: None,
+            footers: Vec::new(),
+        }))
     }
 
     /// Names the file that is at fault.
@@ -94,7 +114,7 @@ impl Diagnostic {
     }
 
     fn render(&self, renderer: &Renderer) -> String {
-        let Parts { level, message, file, excerpt, footers } = &*self.0;
+        let Parts { level, message, file, excerpt, footers, .. } = &*self.0;
         let mut group = Group::with_title(level.clone().primary_title(message));
         if let Some(Excerpt { line_number, line, marked }) = excerpt {
             let snippet = Snippet::source(line).line_start(*line_number).path(file.as_deref());

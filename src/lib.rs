@@ -7,6 +7,7 @@ pub use scrimp_mc as mc;
 pub use scrimp_opt as opt;
 pub use scrimp_riscv as riscv;
 
+mod bug;
 pub mod cli;
 mod diagnostic;
 mod image;

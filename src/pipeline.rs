@@ -1,11 +1,13 @@
 //! From a module to machine code: the steps that every command shares.
 
+use std::io::Write;
+
 use scrimp_ir::Module;
 use scrimp_mc::Assembly;
-use scrimp_opt::{PassManager, Pipeline};
+use scrimp_opt::{Output, PassManager, Pipeline, Watch};
 use scrimp_riscv::{Options, Oracle};
 
-use crate::{Diagnostic, Result};
+use crate::{Diagnostic, Result, bug};
 
 /// Runs the size pipeline that suits `options`.
 pub fn optimize(module: &mut Module, options: &Options) -> Result<()> {
@@ -13,17 +15,30 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<()> {
     // A module that the back end refuses is refused with a message when it gets there.
     let oracle = Oracle::new(module, options).ok();
     let oracle = oracle.as_ref().map(|oracle| oracle as _);
-    let manager = PassManager { effort: options.effort, oracle, ..PassManager::default() };
-    let report = manager.run(&pipeline, module, &mut drop);
-    report.map(drop).map_err(|error| Diagnostic::error(error).note("this is a bug in scrimp, not in your program"))
+    let watch = Watch { verify_each: options.verify_each, ..Watch::default() };
+    let manager = PassManager { effort: options.effort, oracle, gate: Some(&options.gate), watch };
+    let mut show = |output| {
+        if let Output::Text(text) = output {
+            log(text);
+        }
+    };
+    manager.run(&pipeline, module, &mut show).map(drop).map_err(bug::report)
 }
 
 /// Runs the back end.
 pub fn generate_code(module: Module, options: &Options) -> Result<Assembly> {
-    scrimp_riscv::compile(module, options).map_err(Diagnostic::error)
+    let outcome = scrimp_riscv::compile(module, options);
+    options.gate.take_log().into_iter().for_each(log);
+    outcome.map_err(|error| if error.is_internal { bug::report(error) } else { Diagnostic::error(error) })
 }
 
 /// Lays out and encodes.
 pub fn object_file(assembly: &Assembly) -> Result<Vec<u8>> {
-    assembly.to_elf().map_err(Diagnostic::error)
+    let encoded = scrimp_opt::Crash::catch(|| assembly.to_elf());
+    encoded.map_err(|crash| bug::report(crash.within("encode", "the module")))?.map_err(Diagnostic::error)
+}
+
+fn log(text: String) {
+    // If standard error is closed there is nobody left to tell.
+    let _ = std::io::stderr().write_all(text.as_bytes());
 }

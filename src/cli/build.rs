@@ -9,6 +9,7 @@ use scrimp_ir::Context;
 use scrimp_mc::{Abi, Isa};
 use scrimp_opt::Effort;
 
+use super::debugging::Debugging;
 use crate::image::{self, Libraries, Sizes};
 use crate::link::{self, Linker, Settings};
 use crate::system::{self, Input, Scratch};
@@ -72,6 +73,9 @@ pub struct Args {
     /// Any other argument
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, help_heading = "For the linker")]
     link_arg: Vec<OsString>,
+
+    #[command(flatten)]
+    debugging: Debugging,
 }
 
 /// Runs the command.
@@ -80,6 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(input) = args.inputs.iter().find(|input| output.is_some() && input.canonicalize().ok() == output) {
         return Err(Diagnostic::error("the output would replace this input").in_file(input.display()));
     }
+    let options = scrimp_riscv::Options { effort: args.effort, ..args.debugging.options(&[])? };
     let scratch = Scratch::new()?;
     let linker = Linker::find(args.linker.as_deref())?;
     let target = args.target()?;
@@ -104,7 +109,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     words.push("--end-group".into());
     words.extend(args.link_arg);
 
-    let settings = Settings { effort: args.effort, linker: Some(linker.path.into()), save_temps: args.save_temps };
+    let settings = Settings { options, linker: Some(linker.path.into()), save_temps: args.save_temps };
     let status = link::link(words, &settings)?;
     if status != ExitCode::SUCCESS {
         if libraries.libc.is_none() || libraries.libgcc.is_none() {

@@ -1,14 +1,17 @@
 //! `scrimp compile`: the back end alone.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::ValueEnum;
-use scrimp_ir::Context;
-use scrimp_opt::{Effort, Gate};
+use scrimp_ir::{Context, Module};
+use scrimp_opt::Effort;
 use scrimp_riscv::{Options, SectionPolicy};
 
+use super::debugging::Debugging;
+use crate::bug::Rerun;
 use crate::system::{Input, write_output};
 use crate::{Diagnostic, Result, pipeline};
 
@@ -17,7 +20,9 @@ Examples:
   scrimp compile program.ll -o -
   scrimp compile program.bc -filetype=obj -march=rv32imc -o program.o";
 
-/// Compile one module of LLVM IR to RV32 code, without optimizing the IR
+const AS_IN_A_LINK: &str = "Compiling as a link does";
+
+/// Compile one module of LLVM IR to RV32 code
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -52,15 +57,31 @@ pub struct Args {
     #[arg(long, value_name = "WHEN", default_value = "always", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "always", value_parser = ["always", "never"])]
     enable_machine_outliner: String,
-    /// Check every register allocation
-    #[arg(long)]
-    verify_machineinstrs: bool,
-    /// Switch a transformation off
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    disable_pass: Vec<String>,
     /// How much time to trade for bytes: quick, normal or max
     #[arg(long, default_value_t)]
     effort: Effort,
+    /// Keep the IR that the back end got, and the assembly text, beside the output
+    #[arg(long)]
+    save_temps: bool,
+
+    /// Run the size pipeline first
+    #[arg(long, help_heading = AS_IN_A_LINK)]
+    optimize: bool,
+    /// Let functions and data share sections, since all that is unused is gone
+    #[arg(long, help_heading = AS_IN_A_LINK)]
+    whole_program: bool,
+    /// Keep the linker from shortening anything
+    #[arg(long, help_heading = AS_IN_A_LINK)]
+    no_relax: bool,
+    /// Expect the linker to reach small data through `gp`
+    #[arg(long, help_heading = AS_IN_A_LINK)]
+    relax_gp: bool,
+    /// A section, such as .data.counter, that the linker script names
+    #[arg(long, value_name = "SECTION", help_heading = AS_IN_A_LINK)]
+    singled_out: Vec<String>,
+
+    #[command(flatten)]
+    debugging: Debugging,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -94,37 +115,52 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Err(Diagnostic::error("will not write an object file to a terminal").help("name a file with `-o`"));
     }
 
-    let input = Input::read(&args.input)?;
+    let options = args.options()?;
+    let mut input = Input::read(&args.input)?;
     let module = input.read_module(&Context::new())?;
-    drop(input.bytes);
-    let locate = |error: Diagnostic| error.in_file(&input.name);
-    let assembly = pipeline::generate_code(module, &args.options()).map_err(locate)?;
-    let bytes = match is_object {
-        true => pipeline::object_file(&assembly),
-        false => assembly.to_text().map(String::into_bytes).map_err(Diagnostic::error),
-    };
-    write_output(&output, &bytes.map_err(locate)?)?;
-    // Freeing it takes a while, and the process is about to end.
-    std::mem::forget(assembly);
+    let rerun = Rerun::new(&args.input, &mut input);
+    let bytes = args.compile(module, &options, is_object, &output);
+    write_output(&output, &bytes.map_err(|error| rerun.explain(error.in_file(&input.name)))?)?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
-    fn options(self) -> Options {
+    fn compile(&self, mut module: Module, options: &Options, is_object: bool, output: &Path) -> Result<Vec<u8>> {
+        let beside = if output == "-" { Path::new("a") } else { output };
+        if self.optimize {
+            pipeline::optimize(&mut module, options)?;
+        }
+        if self.save_temps {
+            let text = scrimp_llvm::print::module(&module);
+            write_output(&beside.with_added_extension("scrimp.optimized.ll"), text.as_bytes())?;
+        }
+        // Freeing it takes a while, and the process is about to end.
+        let assembly = std::mem::ManuallyDrop::new(pipeline::generate_code(module, options)?);
+        let text = || assembly.to_text().map(String::into_bytes).map_err(Diagnostic::error);
+        if self.save_temps {
+            write_output(&beside.with_added_extension("scrimp.s"), &text()?)?;
+        }
+        if is_object { pipeline::object_file(&assembly) } else { text() }
+    }
+
+    fn options(&self) -> Result<Options> {
         let (function_sections, data_sections) = (self.function_sections, self.data_sections);
-        let defaults = Options::default();
-        Options {
+        let named = self.singled_out.clone();
+        let is_named = Arc::new(move |section: &[u8]| named.iter().any(|name| name.as_bytes() == section));
+        let singled_out = (!self.singled_out.is_empty()).then_some(is_named as _);
+        Ok(Options {
             // To llc, `-march` is the machine's name.
-            march: self.march.filter(|march| march != "riscv32"),
+            march: self.march.clone().filter(|march| march != "riscv32"),
             attrs: self.mattr.join(","),
-            abi: self.mabi,
+            abi: self.mabi.clone(),
             pic: self.relocation_model.map(|model| model == RelocationModel::Pic),
             effort: self.effort,
-            gate: Gate::new(self.disable_pass, None).into(),
+            whole_program: self.whole_program,
+            relax: self.no_relax.then_some(false),
+            relax_gp: self.relax_gp,
             outline: self.enable_machine_outliner == "always",
-            sections: SectionPolicy { function_sections, data_sections, ..SectionPolicy::default() },
-            check: defaults.check || self.verify_machineinstrs,
-            ..defaults
-        }
+            sections: SectionPolicy { function_sections, data_sections, singled_out },
+            ..self.debugging.options(&[])?
+        })
     }
 }

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use clap::Parser;
 use scrimp_opt::Effort;
 
+use super::debugging::{Debugging, HEADING};
 use crate::link::{self, Settings};
 use crate::{Result, system};
 
@@ -21,7 +22,7 @@ Examples:
 /// Stand in for the linker: compile the LLVM bitcode among the inputs into small RV32 code, then link
 #[derive(Parser)]
 #[command(name = "scrimp-ld", override_usage = "scrimp-ld [OPTIONS] LINKER-ARGUMENTS...")]
-#[command(after_help = EXAMPLES, args_override_self = true)]
+#[command(after_help = EXAMPLES, args_override_self = true, mut_args = with_prefix)]
 struct Args {
     /// How much time to trade for bytes: quick, normal or max
     #[arg(long, value_name = "EFFORT", default_value_t, require_equals = true)]
@@ -35,6 +36,15 @@ struct Args {
     /// How many threads to use; `--threads=N` sets this too [default: one per core]
     #[arg(long, value_name = "N", require_equals = true)]
     scrimp_threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    debugging: Debugging,
+}
+
+/// Spells an option that `scrimp` has too as `--scrimp-NAME=VALUE`.
+fn with_prefix(option: clap::Arg) -> clap::Arg {
+    let Some(name) = option.get_long().filter(|_| option.get_help_heading() == Some(HEADING)) else { return option };
+    let (name, takes_value) = (&*format!("scrimp-{name}").leak(), option.get_action().takes_values());
+    option.long(name).require_equals(takes_value)
 }
 
 /// Runs the command on the words after the program's name.
@@ -66,8 +76,8 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     super::use_threads(args.scrimp_threads)?;
 
     let asks_version = theirs.iter().any(|word| word == "--version");
-    let settings =
-        Settings { effort: args.scrimp_effort, linker: args.scrimp_linker, save_temps: args.scrimp_save_temps };
+    let options = scrimp_riscv::Options { effort: args.scrimp_effort, ..args.debugging.options(&[])? };
+    let settings = Settings { options, linker: args.scrimp_linker, save_temps: args.scrimp_save_temps };
     let status = link::link(theirs, &settings)?;
     // Build systems read the first line to learn which linker this is.
     if asks_version {

@@ -2,19 +2,19 @@
 
 mod build;
 mod compile;
+mod debugging;
 mod flags;
 mod ld;
 mod opt;
 mod run;
 
 use std::num::NonZeroUsize;
-use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use scrimp_opt::Pass;
+use scrimp_opt::{Crash, Pass};
 
-use crate::{Diagnostic, Result};
+use crate::{Diagnostic, Result, bug};
 
 /// The exit status after a bug in scrimp. rustc uses the same.
 const INTERNAL_ERROR: u8 = 101;
@@ -66,28 +66,12 @@ pub fn linker_main() -> ExitCode {
 
 /// Runs a command, and turns its error or panic into a message and an exit status.
 fn report_failure(command: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
-    std::panic::set_hook(Box::new(report_panic));
-    match std::panic::catch_unwind(AssertUnwindSafe(command)) {
-        Ok(Ok(status)) => status,
-        Ok(Err(error)) => {
-            error.print();
-            ExitCode::FAILURE
-        }
-        Err(_) => ExitCode::from(INTERNAL_ERROR),
-    }
-}
-
-fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
-    let mut report = Diagnostic::error(format!("internal error: {}", panic.payload_as_str().unwrap_or("no message")))
-        .note(concat!("this is a bug in scrimp ", env!("CARGO_PKG_VERSION"), ", not in your program"));
-    if let Some(location) = panic.location() {
-        report = report.in_file(location);
-    }
-    let backtrace = std::backtrace::Backtrace::capture();
-    if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
-        report = report.note(backtrace);
-    }
-    report.help("please report it, with the command line and its input files").print();
+    std::panic::set_hook(Box::new(bug::note_panic));
+    let report = |crash| Err(bug::report(crash).help("please report it, with the command line and its input files"));
+    Crash::catch(command).unwrap_or_else(report).unwrap_or_else(|error| {
+        error.print();
+        if error.is_internal() { ExitCode::from(INTERNAL_ERROR) } else { ExitCode::FAILURE }
+    })
 }
 
 fn use_threads(count: Option<NonZeroUsize>) -> Result<()> {

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use scrimp_opt::{
-    ChangeStyle, Effort, Gate, Output, PASSES, PIPELINE_WORDS, Pass, PassKind, PassManager, Pipeline, PipelineError,
+    ChangeStyle, Effort, Output, PASSES, PIPELINE_WORDS, Pass, PassKind, PassManager, Pipeline, PipelineError,
     RunError, Selection, Watch, closest_name,
 };
 
+use super::debugging::Debugging;
+use crate::bug::{self, Rerun};
 use crate::system::{self, Input};
 use crate::{Diagnostic, Result};
 
@@ -68,12 +70,8 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Watching")]
     watch: WatchArgs,
 
-    /// Skip these passes wherever they stand
-    #[arg(long, value_name = "PASSES", value_delimiter = ',', help_heading = "Finding a faulty pass")]
-    disable_pass: Vec<String>,
-    /// Number each run of a pass, and skip those after the Nth; -1 skips none
-    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Finding a faulty pass")]
-    opt_bisect_limit: Option<i64>,
+    #[command(flatten)]
+    debugging: Debugging,
 }
 
 #[derive(clap::Args)]
@@ -97,9 +95,6 @@ struct WatchArgs {
     /// Show only these functions, in dumps and in printed analyses
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     filter_print_funcs: Vec<String>,
-    /// Check the IR after every pass
-    #[arg(long)]
-    verify_each: bool,
     /// Show how often each pass did what
     #[arg(long)]
     stats: bool,
@@ -127,27 +122,28 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
     if args.print_pipeline_passes {
         return system::print(format!("{pipeline}\n")).map(|()| ExitCode::SUCCESS);
     }
-    for name in args.watch.print_before.iter().chain(&args.watch.print_after).chain(&args.disable_pass) {
+    for name in args.watch.print_before.iter().chain(&args.watch.print_after) {
         check_pass_name(name, extra)?;
     }
+    let options = args.debugging.options(extra)?;
     if args.output.extension().is_some_and(|extension| extension == "bc") && !args.text && !args.disable_output {
         let (wanted, text) = (args.output.display(), args.output.with_extension("ll"));
         return Err(Diagnostic::error(format!("cannot write `{wanted}`: scrimp writes IR as text, not as bitcode"))
             .help(format!("write `{}`, and turn that into bitcode with `llvm-as`", text.display())));
     }
 
-    let input = Input::read(&args.input)?;
+    let mut input = Input::read(&args.input)?;
     let mut module = input.read_module(&scrimp_ir::Context::new())?;
+    let rerun = Rerun::new(&args.input, &mut input);
     let name = input.name;
-    drop(input.bytes);
     for function in args.watch.filter_print_funcs.iter().filter(|function| module.find(function).is_none()) {
         Diagnostic::warning(format!("there is no function `{function}` to show")).in_file(&name).print();
     }
 
-    let gate = Gate::new(args.disable_pass, args.opt_bisect_limit);
-    let oracle = scrimp_riscv::Oracle::new(&module, &scrimp_riscv::Options::default()).ok();
+    let oracle = scrimp_riscv::Oracle::new(&module, &options).ok();
     let oracle = oracle.as_ref().filter(|_| module.triple.starts_with("riscv32")).map(|oracle| oracle as _);
-    let manager = PassManager { effort: args.effort, oracle, gate: Some(&gate), watch: args.watch.into() };
+    let watch = Watch { verify_each: options.verify_each, ..args.watch.into() };
+    let manager = PassManager { effort: args.effort, oracle, gate: Some(&options.gate), watch };
     let mut shown = Ok(());
     let outcome = manager.run(&pipeline, &mut module, &mut |output| {
         if shown.is_ok() {
@@ -158,9 +154,9 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
         Ok(report) => shown.map(|()| report)?,
         Err(error) => {
             let is_located = !matches!(error, RunError::Invalid(_));
-            let error = Diagnostic::error(error).in_file(name);
-            if is_located { error } else { error.help("`-verify-each` names the pass that broke it") }.print();
-            return Ok(ExitCode::from(super::INTERNAL_ERROR));
+            let error = bug::report(error).in_file(name);
+            let error = if is_located { error } else { error.help("`-verify-each` names the pass that broke it") };
+            return Err(rerun.explain(error));
         }
     };
     if manager.watch.stats {
@@ -268,6 +264,8 @@ fn list_passes(extra: &[Pass]) -> String {
         rows.sort_unstable();
         text += &format!("{kind} passes:\n{}\n", lines(&rows));
     }
+    let in_back_end = scrimp_riscv::MachinePass::ALL.iter().map(|pass| format!("  {}\n", pass.name()));
+    text += &format!("Machine passes, for --disable-pass only:\n{}\n", in_back_end.collect::<String>());
     text + "Pipelines and nesting:\n" + &lines(PIPELINE_WORDS)
 }
 
@@ -294,10 +292,10 @@ impl From<WatchArgs> for Watch {
             print_after: Selection { all: args.print_after_all, names: args.print_after },
             print_changed: args.print_changed.map(style),
             functions: args.filter_print_funcs,
-            verify_each: args.verify_each,
             stats: args.stats,
             time_passes: args.time_passes,
             remarks: args.remarks,
+            ..Watch::default()
         }
     }
 }

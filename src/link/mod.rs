@@ -14,15 +14,15 @@ mod script;
 mod stub;
 mod wrap;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use bstr::ByteSlice;
 use scrimp_ir::Str;
-use scrimp_opt::Effort;
 
 use crate::system::{PendingOutput, Scratch, run_program, write_output};
 use crate::{Diagnostic, Result};
@@ -40,7 +40,8 @@ const PROGRAM_OBJECT: &str = "scrimp-lto.o";
 /// scrimp's own settings for a link.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    pub effort: Effort,
+    /// The effort and the aids to debugging. The command line decides the rest.
+    pub options: scrimp_riscv::Options,
     /// The real linker, by path or by name.
     pub linker: Option<OsString>,
     /// Whether the merged IR, the optimized IR and the object are kept beside the output.
@@ -78,6 +79,8 @@ struct Link<'a> {
     program_name: FileName,
     /// Where the script puts the whole program's sections.
     placement: Arc<Placement>,
+    /// The sections that the back end has found to be singled out, for a bug report.
+    singled_out: Arc<Mutex<BTreeSet<String>>>,
 }
 
 /// Why a link ended before its last step.
@@ -103,6 +106,7 @@ impl Link<'_> {
             linker: Linker::find(settings.linker.as_deref())?,
             output: line.path("output").or(script.output.clone()).unwrap_or("a.out".into()),
             placement: Arc::new(script.placement(&program_name)),
+            singled_out: Arc::default(),
             settings,
             line,
             script,
@@ -157,7 +161,12 @@ impl Link<'_> {
         if !self.settings.save_temps {
             return Ok(());
         }
-        write_output(&self.output.with_added_extension(format!("scrimp.{extension}")), content().as_ref())
+        write_output(&self.beside_output(extension), content().as_ref())
+    }
+
+    fn beside_output(&self, extension: &str) -> PathBuf {
+        let is_stream = self.output == *"-" || self.output.metadata().is_ok_and(|found| !found.is_file());
+        if is_stream { Path::new("a") } else { &self.output }.with_added_extension(format!("scrimp.{extension}"))
     }
 
     /// Takes the temporary paths out of the map file, so that it is the same from run to run.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use scrimp_ir::Str;
+use scrimp_ir::{Module, Str};
 use scrimp_mc::{Assembly, Binding, Definition};
 use scrimp_opt::Effort;
 use scrimp_riscv::{Options, SectionPolicy};
@@ -15,7 +15,7 @@ use scrimp_riscv::{Options, SectionPolicy};
 use super::inputs::Object;
 use super::resolve::Resolution;
 use super::{Failure, Link};
-use crate::{Diagnostic, Result, pipeline};
+use crate::{Diagnostic, Result, bug, pipeline};
 
 /// The machine code of the whole program.
 pub struct Compiled {
@@ -34,7 +34,7 @@ impl Link<'_> {
         let defines_helper = |object: &Object| object.symbols().defined().any(|name| helpers.contains(&name));
         let mut effort = match self.inputs.bitcode().any(|(_, object)| defines_helper(object)) {
             true => Effort::Quick,
-            false => self.settings.effort,
+            false => self.settings.options.effort,
         };
         loop {
             self.compile_loners()?;
@@ -43,39 +43,61 @@ impl Link<'_> {
             }
             let resolution = self.resolve(&needed)?;
             let Some(&first_object) = resolution.loaded.iter().min() else { return Ok(None) };
-            let mut assembly = self.generate(&resolution, effort)?;
+            let options = Options { effort, whole_program: self.line.makes_executable(), ..self.back_end_options() };
+            let explain = |link: &mut Self, error| link.explain(error, &options, |link| link.merge(&resolution));
+            let mut assembly = self.generate(&resolution, &options).map_err(|error| explain(self, error))?;
             let missing = self.missing_symbols(&assembly, &resolution)?;
             let count = needed.len();
             let missing: Vec<Str> = missing.into_iter().filter(|name| !needed.contains(name)).collect();
             needed.extend(missing);
-            if needed.len() > count || std::mem::replace(&mut effort, self.settings.effort) != self.settings.effort {
+            if needed.len() > count
+                || std::mem::replace(&mut effort, self.settings.options.effort) != self.settings.options.effort
+            {
                 continue;
             }
             self.keep_members_loaded(&mut assembly, &resolution);
-            return Ok(Some(Compiled { elf: pipeline::object_file(&assembly)?, first_object }));
+            let elf = pipeline::object_file(&assembly).map_err(|error| explain(self, error))?;
+            return Ok(Some(Compiled { elf, first_object }));
         }
     }
 
-    fn generate(&mut self, resolution: &Resolution, effort: Effort) -> Result<Assembly> {
+    fn generate(&mut self, resolution: &Resolution, options: &Options) -> Result<Assembly> {
         let mut module = self.merge(resolution)?;
         self.save_temporary("merged.ll", || scrimp_llvm::print::module(&module))?;
-        let options = Options { effort, whole_program: self.line.makes_executable(), ..self.back_end_options() };
-        pipeline::optimize(&mut module, &options)?;
+        pipeline::optimize(&mut module, options)?;
         self.save_temporary("optimized.ll", || scrimp_llvm::print::module(&module))?;
-        pipeline::generate_code(module, &options)
+        pipeline::generate_code(module, options)
+    }
+
+    /// If `error` is internal, leaves the module that caused it. That is read again, since a copy would cost every link.
+    fn explain(
+        &mut self,
+        error: Diagnostic,
+        options: &Options,
+        module: impl FnOnce(&mut Self) -> Result<Module>,
+    ) -> Diagnostic {
+        let Some(Ok(module)) = error.is_internal().then(|| module(self)) else { return error };
+        let singled_out = Vec::from_iter(self.singled_out.lock().expect("no holder panics").clone());
+        let text = scrimp_llvm::print::module(&module);
+        bug::save_module(error, &self.beside_output("crash.ll"), &text, options, &singled_out)
     }
 
     fn back_end_options(&self) -> Options {
-        let (line, placement) = (&self.line, self.placement.clone());
-        let singled_out = Arc::new(move |section: &[u8]| placement.singles_out(section));
+        let (line, placement, found) = (&self.line, self.placement.clone(), self.singled_out.clone());
+        let singled_out = Arc::new(move |section: &[u8]| {
+            let is_singled_out = placement.singles_out(section);
+            if is_singled_out {
+                found.lock().expect("no holder panics").insert(String::from_utf8_lossy(section).into());
+            }
+            is_singled_out
+        });
         let global_pointer = self.inputs.ctx.intern("__global_pointer$");
         Options {
             pic: (!line.has(&["relocatable"])).then(|| line.has(&["shared"]) || line.switch("pie") == Some(true)),
-            effort: self.settings.effort,
             relax: line.switch("relax").filter(|relax| !relax),
             relax_gp: self.linker.relaxes_gp(line) && self.inputs.is_wanted(global_pointer),
             sections: SectionPolicy { function_sections: true, data_sections: true, singled_out: Some(singled_out) },
-            ..Options::default()
+            ..self.settings.options.clone()
         }
     }
 
@@ -115,7 +137,10 @@ impl Link<'_> {
                     pipeline::optimize(&mut module, &options)?;
                     pipeline::object_file(&pipeline::generate_code(module, &options)?)
                 };
-                object.make_native(&self.inputs.ctx, compile).map_err(|error| error.in_file(name))?;
+                if let Err(error) = object.make_native(&self.inputs.ctx, compile) {
+                    let module = |link: &mut Self| link.inputs.objects[index].take_module(&link.inputs.ctx);
+                    return Err(self.explain(error.in_file(name), &options, module));
+                }
                 references.extend(object.symbols().references.iter().map(|found| self.inputs.wraps.target(found.name)));
             }
             self.inputs.want(references)?;

@@ -140,7 +140,7 @@ impl Link<'_> {
         let placed = definitions.filter(|found| stub::particular_section(ctx, &self.placement, found).is_some());
         roots.extend(placed.map(|definition| definition.name));
         let is_exact = roots.iter().all(|&name| ctx.text(name) == "main" || ctx.text(name) == "_start");
-        (is_exact || self.settings.effort == Effort::Quick).then_some(roots)
+        (is_exact || self.settings.options.effort == Effort::Quick).then_some(roots)
     }
 
     fn run_trial(&self, resolution: &Resolution, defined: &FxHashSet<Str>, needed: &[Str]) -> Result<Vec<u8>, Failure> {

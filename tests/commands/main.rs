@@ -3,6 +3,7 @@
 mod build;
 mod comparisons;
 mod compile;
+mod debugging;
 mod failures;
 mod helpers;
 mod inputs;

@@ -19,7 +19,7 @@ pub mod utils;
 pub use context::{Effort, Environment, PassContext, SizeOracle};
 pub use journal::{Journal, Output, Remark, Verdict};
 pub use manager::{
-    ChangeStyle, Gate, PIPELINE_WORDS, PassManager, Pipeline, PipelineError, Report, RunError, Selection, Watch,
+    ChangeStyle, Crash, Gate, PIPELINE_WORDS, PassManager, Pipeline, PipelineError, Report, RunError, Selection, Watch,
     closest_name,
 };
 pub use pass::{Pass, PassKind};

@@ -11,11 +11,13 @@ pub struct Error {
     pub source: Option<String>,
     /// What is wrong.
     pub cause: String,
+    /// Whether it is a bug in the back end, and no fault of the input.
+    pub is_internal: bool,
 }
 
 impl Error {
     pub(crate) fn new(cause: impl fmt::Display) -> Error {
-        Error { global: None, source: None, cause: cause.to_string() }
+        Error { global: None, source: None, cause: cause.to_string(), is_internal: false }
     }
 
     pub(crate) fn within(self, global: impl fmt::Display) -> Error {

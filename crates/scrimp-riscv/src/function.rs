@@ -5,7 +5,7 @@ use scrimp_mc::{Isa, Reg};
 use scrimp_opt::Effort;
 
 use crate::code::{self, Code, FarSlots};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::frame::SlotEstimate;
 use crate::program::{Purpose, Unit};
 use crate::regalloc::{self, Budget};
@@ -18,6 +18,10 @@ use crate::{MachinePass, lower, prepare, select};
 const FAR_JUMP_NODES: usize = 80_000;
 
 pub fn compile(unit: &Unit, body: &ir::Function, effort: Effort) -> Result<Code> {
+    unit.step("codegen", || compile_tuned(unit, body, effort))
+}
+
+fn compile_tuned(unit: &Unit, body: &ir::Function, effort: Effort) -> Result<Code> {
     let (func, graph, slots) = select(unit, body)?;
     let variations = Tuning::variations(effort);
     let mut tuning = Tuning::new(effort);
@@ -38,25 +42,23 @@ pub fn compile(unit: &Unit, body: &ir::Function, effort: Effort) -> Result<Code>
 }
 
 fn select(unit: &Unit, body: &ir::Function) -> Result<(Function, Graph, SlotEstimate)> {
-    let mut func = lower::lower(unit, body)?;
+    let mut func = unit.step("lower", || lower::lower(unit, body))?;
     let mut graph = Graph::new(&func);
     let mut known = select::KnownBits::new();
-    if unit.runs(MachinePass::SimplifyWords) {
-        known = select::simplify(&mut func, &mut graph, unit.isa);
-    }
-    if unit.runs(MachinePass::UnreadBits) && select::drop_unread_bits(&mut func, &graph, unit.isa) {
-        known = select::simplify(&mut func, &mut graph, unit.isa);
-    }
-    prepare::expand_to_branches(&mut func, &mut graph, &known);
-    select::select_instructions(&mut func, &graph, unit.isa, known);
-    func.remove_dead(&graph);
-    if unit.runs(MachinePass::Sink) {
-        prepare::sink(&mut func, &graph);
-    }
+    unit.run(MachinePass::SimplifyWords, || known = select::simplify(&mut func, &mut graph, unit.isa));
+    unit.run(MachinePass::UnreadBits, || {
+        if select::drop_unread_bits(&mut func, &graph, unit.isa) {
+            known = select::simplify(&mut func, &mut graph, unit.isa);
+        }
+    });
+    unit.step("select", || {
+        prepare::expand_to_branches(&mut func, &mut graph, &known);
+        select::select_instructions(&mut func, &graph, unit.isa, known);
+        func.remove_dead(&graph);
+    });
+    unit.run(MachinePass::Sink, || prepare::sink(&mut func, &graph));
     let slots = SlotEstimate::new(&func, &graph);
-    if unit.runs(MachinePass::ShareBases) {
-        prepare::share_bases(&mut func, &graph, unit.isa, &slots);
-    }
+    unit.run(MachinePass::ShareBases, || prepare::share_bases(&mut func, &graph, unit.isa, &slots));
     func.split_edges(&graph);
     let calls = graph.order().iter().flat_map(|&block| &func.blocks[block].nodes).any(|&node| func.is_call(node));
     func.frame_pointer |= unit.frame_pointer.is_some_and(|always| always || calls);
@@ -70,11 +72,13 @@ fn allocate(unit: &Unit, mut func: Function, graph: &Graph, slots: &SlotEstimate
     let slot_count = func.slots.len();
     loop {
         let budget = budget(unit, &func, graph, scratch);
-        let allocation = regalloc::allocate(&mut func, graph, unit, slots, budget, tuning)?;
-        if unit.target.options.check
-            && let Err(fault) = regalloc::check(&func, graph, &allocation, budget.registers)
-        {
-            return Err(Error::new(format!("internal error: the register allocation is wrong: {fault}\n{func}")));
+        let allocation = unit.step("regalloc", || regalloc::allocate(&mut func, graph, unit, slots, budget, tuning))?;
+        if unit.target.options.check {
+            unit.step("regalloc", || {
+                if let Err(fault) = regalloc::check(&func, graph, &allocation, budget.registers) {
+                    panic!("the register allocation is wrong: {fault}\n{func}");
+                }
+            });
         }
         match code::build(unit, &func, graph, &allocation, budget.registers, scratch) {
             Ok(mut code) => {

@@ -47,16 +47,16 @@ use target::Target;
 
 /// Compiles a verified module.
 pub fn compile(module: Module, options: &Options) -> Result<Assembly, Error> {
-    let assembly = generate(&module, options);
+    let outcome = scrimp_opt::Crash::catch(|| generate(&module, options));
     // Freeing a module takes a noticeable part of the time, and nothing waits for it.
     rayon::spawn(move || drop(module));
-    assembly
+    outcome.map_err(|crash| Error { is_internal: true, ..Error::new(crash) })?
 }
 
 fn generate(module: &Module, options: &Options) -> Result<Assembly, Error> {
     let target = Target::new(module, options)?;
     let assembly = emit::start(module, &target)?;
-    let mut program = Program::complete(module, &target, &assembly);
+    let mut program = target.step("conventions", || Program::complete(module, &target, &assembly));
     let mut compiled = cranelift_entity::SecondaryMap::<GlobalId, Option<code::Code>>::new();
     for wave in program.waves() {
         let mut tasks: Vec<_> =
@@ -81,5 +81,5 @@ fn generate(module: &Module, options: &Options) -> Result<Assembly, Error> {
     let functions =
         module.globals().filter_map(|(id, _)| compiled[id].take().map(|code| Ok((Unit::new(&program, id)?, code))));
     let image = Image::new(functions.collect::<Result<_, Error>>()?);
-    emit::finish(assembly.clone(), &program, &image)
+    target.step("emit", || emit::finish(assembly.clone(), &program, &image))
 }

@@ -30,6 +30,8 @@ pub struct Options {
     pub sections: SectionPolicy,
     /// Whether the symbolic checker judges every register allocation.
     pub check: bool,
+    /// Whether an optimizer that runs with these options verifies the IR after every pass.
+    pub verify_each: bool,
     /// Switches off [`MachinePass`](crate::MachinePass)es, by name or by number.
     pub gate: Arc<Gate>,
 }
@@ -48,6 +50,7 @@ impl Default for Options {
             whole_program: false,
             sections: SectionPolicy::default(),
             check: cfg!(debug_assertions),
+            verify_each: false,
             gate: Arc::default(),
         }
     }

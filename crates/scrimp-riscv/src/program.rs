@@ -96,8 +96,7 @@ impl<'a> Program<'a> {
         };
         let mut free = EntitySet::new();
         free.extend(private.iter().filter(|&id| is_free(id)));
-        let pins =
-            if target.allows(MachinePass::PinArguments) { pinning::choose(module, &free) } else { SecondaryMap::new() };
+        let pins = target.run(MachinePass::PinArguments, || pinning::choose(module, &free)).unwrap_or_default();
         let facts = Facts { private, endless, waves, pins };
         let pools = if target.options.whole_program && target.allows(MachinePass::PoolData) {
             Pools::new(module, target)
@@ -285,6 +284,16 @@ impl<'a> Unit<'a> {
 
     pub fn runs(&self, pass: MachinePass) -> bool {
         self.passes.contains(pass)
+    }
+
+    /// Runs a step on this function, so that a crash names both.
+    pub fn step<R>(&self, name: &str, work: impl FnOnce() -> R) -> R {
+        self.target.options.gate.step(name, std::fmt::from_fn(|out| write!(out, "{}", self.module.name(self.id))), work)
+    }
+
+    /// Runs a pass on this function, if it may run.
+    pub fn run<R>(&self, pass: MachinePass, work: impl FnOnce() -> R) -> Option<R> {
+        self.runs(pass).then(|| self.step(pass.name(), work))
     }
 
     pub fn standard_convention(&self) -> Convention {

@@ -114,6 +114,16 @@ impl Target {
         self.options.gate.allows(pass.name(), "the module")
     }
 
+    /// Runs a step on the whole module, so that a crash names it.
+    pub fn step<R>(&self, name: &str, work: impl FnOnce() -> R) -> R {
+        self.options.gate.step(name, "the module", work)
+    }
+
+    /// Runs a pass on the whole module, if it may run.
+    pub fn run<R>(&self, pass: MachinePass, work: impl FnOnce() -> R) -> Option<R> {
+        self.allows(pass).then(|| self.step(pass.name(), work))
+    }
+
     pub fn sections(&self) -> &SectionPolicy {
         &self.options.sections
     }

@@ -9,6 +9,8 @@ use rayon::prelude::*;
 /// The default allows everything.
 #[derive(Debug, Default)]
 pub struct Gate {
+    /// A step that is to panic, for testing how that is reported.
+    pub crash_in: Option<String>,
     disabled: Vec<String>,
     limit: Option<u64>,
     state: Mutex<State>,
@@ -25,7 +27,14 @@ impl Gate {
     /// A negative limit numbers them and refuses none.
     pub fn new(disabled: Vec<String>, bisect_limit: Option<i64>) -> Gate {
         let limit = bisect_limit.map(|limit| u64::try_from(limit).unwrap_or(u64::MAX));
-        Gate { disabled, limit, state: Mutex::default() }
+        Gate { disabled, limit, ..Gate::default() }
+    }
+
+    /// The command-line options that make such a gate.
+    pub fn flags(&self) -> impl Iterator<Item = String> {
+        let disabled = self.disabled.iter().map(|name| format!("--disable-pass={name}"));
+        let limit = self.limit.map(|limit| format!("--opt-bisect-limit={}", limit.cast_signed()));
+        disabled.chain(limit).chain(self.crash_in.iter().map(|name| format!("--crash-in-pass={name}")))
     }
 
     /// Whether a name is switched off everywhere.

@@ -4,6 +4,7 @@
 //! What they report is passed on in the order of the functions, so no output depends on the threads.
 
 mod change;
+mod crash;
 mod function;
 mod gate;
 mod pipeline;
@@ -12,6 +13,7 @@ mod watch;
 
 use scrimp_ir::{GlobalId, Module, SecondaryMap, VerifyError, verify_module};
 
+pub use crash::Crash;
 pub use gate::Gate;
 pub use pipeline::{PIPELINE_WORDS, Pipeline, PipelineError, closest_name};
 pub use report::Report;
@@ -51,8 +53,8 @@ pub enum RunError {
     /// [`Watch::verify_each`] found a fault.
     #[error("the pass `{pass}` broke {target}: {cause}")]
     Broke { pass: &'static str, target: String, cause: VerifyError },
-    #[error("the pass `{pass}` crashed on {target}: {message}")]
-    Panicked { pass: &'static str, target: String, message: String },
+    #[error(transparent)]
+    Panicked(Crash),
 }
 
 impl PassManager<'_> {

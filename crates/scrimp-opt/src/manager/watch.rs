@@ -1,6 +1,5 @@
 //! All that happens around one run of a pass: the gate, dumps, timing, checking, and naming it when it crashes.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use scrimp_ir::{Function, GlobalId, Module, ModuleView, VerifyError};
@@ -92,11 +91,8 @@ impl PassManager<'_> {
         let before = watch.print_changed.filter(|_| transforms).and_then(|style| Some((style, subject.text(watch)?)));
 
         let start = watch.time_passes.then(Instant::now);
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| run(subject, &env))) {
-            let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-            let message = text.unwrap_or("no message").to_owned();
-            return Err(RunError::Panicked { pass, target: subject.name(), message });
-        }
+        let outcome = self.gate().catch(pass, || run(subject, &env));
+        outcome.map_err(|crash| RunError::Panicked(crash.within(pass, subject.name())))?;
         start.into_iter().for_each(|start| journal.add_time(pass, start.elapsed()));
 
         dump(&watch.print_after, "After", subject);

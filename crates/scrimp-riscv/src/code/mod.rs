@@ -191,12 +191,12 @@ impl Code {
             (MachinePass::MergeTails, Code::merge_tails),
         ];
         self.tidy();
-        STEPS.iter().filter(|step| unit.runs(step.0)).for_each(|step| step.1(self, unit));
+        for (pass, step) in STEPS {
+            unit.run(pass, || step(self, unit));
+        }
         self.choose_frame(unit);
         self.find_loop_depths();
-        if unit.runs(MachinePass::BlockLayout) {
-            self.lay_out();
-        }
+        unit.run(MachinePass::BlockLayout, || self.lay_out());
     }
 }
 

@@ -49,24 +49,18 @@ impl<'a> Image<'a> {
     pub fn new(functions: Vec<(Unit<'a>, Code)>) -> Image<'a> {
         let mut image = Image::default();
         let Some(target) = functions.first().map(|function| function.0.target) else { return image };
-        let (effort, allows) = (target.options.effort, |pass| target.allows(pass));
-        frames::expand(&mut image, functions, allows(MachinePass::SharedFrames));
-        if allows(MachinePass::OrderFunctions) {
-            order::order_pieces(&mut image);
-        }
+        let (effort, shares_frames) = (target.options.effort, target.allows(MachinePass::SharedFrames));
+        target.step(MachinePass::SharedFrames.name(), || frames::expand(&mut image, functions, shares_frames));
+        target.run(MachinePass::OrderFunctions, || order::order_pieces(&mut image));
         for _ in 0..if effort == Effort::Quick { 1 } else { 4 } {
-            if !allows(MachinePass::Outline) || !outline::outline(&mut image, effort) {
+            if target.run(MachinePass::Outline, || outline::outline(&mut image, effort)) != Some(true) {
                 break;
             }
         }
         for _ in 0..if effort == Effort::Quick { 1 } else { 3 } {
-            if allows(MachinePass::RelayCalls) {
-                relays::relay_calls(&mut image);
-            }
+            target.run(MachinePass::RelayCalls, || relays::relay_calls(&mut image));
         }
-        if allows(MachinePass::RelayBranches) {
-            image.pieces.iter_mut().for_each(relays::relay_branches);
-        }
+        target.run(MachinePass::RelayBranches, || image.pieces.iter_mut().for_each(relays::relay_branches));
         image
     }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use scrimp_ir::{Context, Module};
+use scrimp_llvm::limits::MAX_FILE_SIZE;
 
 use crate::{Diagnostic, Result};
 
@@ -18,13 +19,26 @@ pub struct Input {
 impl Input {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Input> {
-        let mut bytes = Vec::new();
-        let (name, outcome) = if path == "-" {
-            ("<stdin>".to_owned(), std::io::stdin().read_to_end(&mut bytes))
-        } else {
-            (path.display().to_string(), std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)))
+        let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
+        // One byte past the limit shows that a stream is too long. A file's length is known beforehand.
+        let (limit, mut bytes) = (MAX_FILE_SIZE as u64, Vec::new());
+        let mut read = || {
+            if path == "-" {
+                return std::io::stdin().take(limit + 1).read_to_end(&mut bytes).map(|length| length as u64);
+            }
+            let file = std::fs::File::open(path)?;
+            match file.metadata()?.len() {
+                length if length > limit => Ok(length),
+                length => {
+                    bytes.try_reserve_exact(length as usize)?;
+                    file.take(limit + 1).read_to_end(&mut bytes).map(|length| length as u64)
+                }
+            }
         };
-        outcome.map_err(|cause| Diagnostic::io("read", path, cause))?;
+        if read().map_err(|cause| Diagnostic::io("read", path, cause))? > limit {
+            let error = Diagnostic::error(format!("the file is larger than the limit of {} GiB", limit >> 30));
+            return Err(error.in_file(name));
+        }
         Ok(Input { name, bytes })
     }
 

@@ -7,6 +7,7 @@ mod debugging;
 mod failures;
 mod helpers;
 mod inputs;
+mod limits;
 mod opt;
 mod programs;
 mod random_ir;

@@ -2,15 +2,26 @@
 
 use smallvec::SmallVec;
 
-use crate::{Const, Context, Op, Type};
+use crate::{Const, Context, Op, Type, TypeKind};
 
 /// An aggregate with more members is not spelled out just to fold something.
 const MAX_MEMBERS: u64 = 1024;
+/// Nor is one with more at all levels together, since each `insertvalue` could double what has to be printed.
+const MAX_PARTS: u64 = 1 << 16;
 
 /// The aggregate of type `ty` whose members `member` gives.
 pub(super) fn build(ctx: &Context, ty: Type, member: impl FnMut(u64) -> Option<Const>) -> Option<Const> {
-    let count = ctx.member_count(ty).filter(|&count| count <= MAX_MEMBERS)?;
+    let count = ctx.member_count(ty).filter(|&count| count <= MAX_MEMBERS && parts(ctx, ty) <= MAX_PARTS)?;
     Some(ctx.aggregate(ty, (0..count).map(member).collect::<Option<Box<[Const]>>>()?))
+}
+
+fn parts(ctx: &Context, ty: Type) -> u64 {
+    let within = match ctx.type_kind(ty) {
+        TypeKind::Array { element, len } => parts(ctx, element).saturating_mul(len),
+        TypeKind::Struct(inner) => inner.fields.iter().fold(0, |sum, &field| parts(ctx, field).saturating_add(sum)),
+        _ => ctx.member_count(ty).unwrap_or(0),
+    };
+    within.saturating_add(1)
 }
 
 /// Folds each lane of a vector operation. Scalar operands go to every lane.

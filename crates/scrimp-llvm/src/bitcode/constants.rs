@@ -9,13 +9,15 @@ use super::codes::{self, constant};
 use super::stream::{BlockInfo, RawBlock, Record};
 use super::types::Types;
 use super::{Fault, Result, lookup, malformed, unknown};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_CONSTANT_PARTS, MAX_NESTING};
 
 /// A constant, and how deep it nests.
 #[derive(Clone, Copy)]
 pub struct Nested {
     pub constant: Const,
     pub height: u32,
+    /// How many numbers, names and types printing spells out.
+    pub parts: u32,
 }
 
 /// What one block defines.
@@ -53,7 +55,7 @@ pub fn read(
         if code == constant::SET_TYPE {
             ty = types.take(&mut record)?;
         } else if let Some(constant) = leaf(ctx, code, ty, record)? {
-            slots.push(Slot::Built(Nested { constant, height: 0 }));
+            slots.push(Slot::Built(Nested { constant, height: 0, parts: leaf_parts(ctx, constant) }));
         } else {
             slots.push(Slot::Waiting { code, ty, fields: waiting.len()..waiting.len() + record.fields.len() });
             waiting.extend_from_slice(record.fields);
@@ -71,9 +73,18 @@ pub fn read(
         block_addresses: Vec::new(),
         depth: 0,
         height: 0,
+        parts: 0,
     };
     let values = ids.map(|id| builder.build(id)).collect::<Result<_>>()?;
     Ok(Constants { values, block_addresses: builder.block_addresses })
+}
+
+fn leaf_parts(ctx: &Context, constant: Const) -> u32 {
+    match &ctx.constant(constant).kind {
+        ConstKind::Int(number) => number.bits().div_ceil(64),
+        ConstKind::Bytes(bytes) => ctx.text(*bytes).len().div_ceil(8) as u32,
+        kind => kind.operands().len() as u32,
+    }
 }
 
 /// The constant, if it names no others.
@@ -147,6 +158,8 @@ struct Builder<'a> {
     depth: u32,
     /// The height of the innermost of them, as far as its operands are known.
     height: u32,
+    /// Its parts so far.
+    parts: u64,
 }
 
 impl Builder<'_> {
@@ -159,18 +172,27 @@ impl Builder<'_> {
         if self.depth > MAX_NESTING {
             return Err(Fault::TooDeep("constants"));
         }
-        let outer = std::mem::take(&mut self.height);
+        let outer = (std::mem::take(&mut self.height), std::mem::take(&mut self.parts));
         self.depth += 1;
         let kind = self.compound(code, Record::of(fields))?;
         self.depth -= 1;
-        let built =
-            Nested { constant: self.ctx.make_const(ty, kind), height: std::mem::replace(&mut self.height, outer) };
+        if let ConstKind::Expr(expr) = &kind
+            && let Op::Gep(source) = expr.op
+        {
+            self.parts += self.types.parts.printed(source);
+        }
+        if self.parts > MAX_CONSTANT_PARTS {
+            return Err(Fault::TooLarge("constant", MAX_CONSTANT_PARTS as u32));
+        }
+        let built = Nested { constant: self.ctx.make_const(ty, kind), height: self.height, parts: self.parts as u32 };
+        (self.height, self.parts) = outer;
         self.slots[index as usize] = Slot::Built(built);
         if built.height > MAX_NESTING { Err(Fault::TooDeep("constants")) } else { Ok(built) }
     }
 
     fn operand(&mut self, id: u64) -> Result<Const> {
-        let Nested { constant, height } = self.build(id)?;
+        let Nested { constant, height, parts } = self.build(id)?;
+        self.parts += u64::from(parts) + self.types.parts.printed(self.ctx.constant(constant).ty);
         self.height = self.height.max(height + 1);
         Ok(constant)
     }

@@ -57,6 +57,8 @@ enum Fault {
     Unknown(&'static str, u32),
     Unsupported(&'static str),
     TooDeep(&'static str),
+    /// Such a thing has more parts than this limit.
+    TooLarge(&'static str, u32),
 }
 
 type Result<T, E = Fault> = std::result::Result<T, E>;
@@ -88,6 +90,7 @@ impl Fault {
             Fault::Missing(what) => format!("corrupt bitcode in {place}: a record names a {what} that does not exist"),
             Fault::Unknown(what, code) => format!("unsupported bitcode in {place}: unknown {what} {code}"),
             Fault::Unsupported(what) => format!("unsupported bitcode in {place}: {what}"),
+            Fault::TooLarge(what, limit) => format!("in {place}: a {what} has more than the limit of {limit} parts"),
             Fault::TooDeep(what) => format!("in {place}: {what} nest more than {} deep", crate::limits::MAX_NESTING),
         })
     }

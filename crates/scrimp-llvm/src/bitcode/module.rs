@@ -142,7 +142,7 @@ impl Reader<'_> {
             if let Some(found) = reader.record(*code, Record::of(fields))? {
                 let id = self.module.reserve_global();
                 let constant = ctx.make_const(Type::ptr(found.global.addr_space), ConstKind::Global(id));
-                values.push(Nested { constant, height: 0 });
+                values.push(Nested { constant, height: 0, parts: 1 });
                 self.with_body.extend(found.has_body.then_some(id));
                 declared.push((id, found));
             }

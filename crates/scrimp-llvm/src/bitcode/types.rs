@@ -7,12 +7,13 @@ use scrimp_ir::{Context, FloatKind, Str, StructType, TargetExtType, Type, TypeKi
 use super::codes::{self, ty};
 use super::stream::{BlockInfo, RawBlock, Record};
 use super::{Fault, Result, lookup, malformed, unknown};
-use crate::limits::{MAX_EXPANSION, MAX_NESTING, MAX_VECTOR_LANES};
+use crate::limits::{MAX_EXPANSION, MAX_NESTING, MAX_TYPE_PARTS, MAX_VECTOR_LANES, TypeParts};
 
 /// The types of a module, by number.
 #[derive(Default)]
 pub struct Types {
     by_number: Vec<Type>,
+    pub parts: TypeParts,
     /// How many bytes the short spellings of large values have become.
     expanded: AtomicU64,
 }
@@ -34,8 +35,13 @@ impl Types {
         })?;
         // With typed pointers, a structure can come after one that contains it.
         let mut builder = Builder { ctx, entries: &entries, built: vec![None; entries.len()] };
-        let by_number = (0..entries.len() as u64).map(|id| Ok(builder.build(id, 0)?.0)).collect::<Result<_>>()?;
-        Ok(Types { by_number, expanded: AtomicU64::new(0) })
+        let by_number: Vec<Type> =
+            (0..entries.len() as u64).map(|id| Ok(builder.build(id, 0)?.0)).collect::<Result<_>>()?;
+        let mut parts = TypeParts::default();
+        if by_number.iter().any(|&ty| parts.count(ctx, ty).all > MAX_TYPE_PARTS) {
+            return Err(Fault::TooLarge("type", MAX_TYPE_PARTS as u32));
+        }
+        Ok(Types { by_number, parts, expanded: AtomicU64::new(0) })
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::lexer::{Kind, Name, Token, decimal};
 use super::outline::Item;
 use super::parser::{Parsed, Parser, Symbols, error_at, offset, quote};
-use crate::limits::{MAX_NESTING, MAX_VECTOR_LANES};
+use crate::limits::{MAX_NESTING, MAX_TYPE_PARTS, MAX_VECTOR_LANES, TypeParts};
 use crate::syntax::FLOAT_TYPES;
 
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub fn define_all<'a>(view: &ModuleView, symbols: &mut Symbols<'a>, items: &[Ite
     for item in items {
         super::define_once(source, &mut definitions, item.name, item.name.name(), item)?;
     }
-    let mut waiting = FxHashSet::default();
+    let (mut waiting, mut parts) = (FxHashSet::default(), TypeParts::default());
     let mut stack: Vec<&Item> = items.iter().rev().collect();
     while let Some(&item) = stack.last() {
         let name = item.name.name();
@@ -59,6 +59,10 @@ pub fn define_all<'a>(view: &ModuleView, symbols: &mut Symbols<'a>, items: &[Ite
             stack.push(definitions.get(&wanted).ok_or_else(|| fail("is not defined"))?);
         }
         if missing.is_empty() {
+            if parts.count(&view.ctx, named.ty).all > MAX_TYPE_PARTS {
+                let cause = format!("this type has more than the limit of {MAX_TYPE_PARTS} parts");
+                return Err(error_at(source, item.name.text, cause));
+            }
             symbols.types.insert(name, named);
         }
     }

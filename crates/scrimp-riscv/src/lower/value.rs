@@ -106,18 +106,20 @@ impl Lowering<'_> {
     pub(super) fn word_count(&self, ty: Type) -> Result<usize> {
         let count = match self.ctx.type_kind(ty) {
             TypeKind::Void => 0,
-            TypeKind::Array { element, len } => len.saturating_mul(self.word_count(element)?.max(1) as u64),
+            TypeKind::Array { element, len } => match self.word_count(element)? {
+                0 if len <= MAX_VALUE_WORDS => 0,
+                words => len.saturating_mul(words.max(1) as u64),
+            },
             TypeKind::Vector { element, len, scalable: false } => u64::from(len) * self.word_count(element)? as u64,
             TypeKind::Struct(inner) => {
                 inner.fields.iter().map(|&field| self.word_count(field)).sum::<Result<usize>>()? as u64
             }
             _ => self.scalar_bits(ty)?.div_ceil(32).into(),
         };
-        match self.ctx.type_kind(ty) {
-            _ if count > MAX_VALUE_WORDS => unsupported(format_args!("a value of more than {MAX_VALUE_WORDS} words")),
-            TypeKind::Array { element, .. } if self.word_count(element)? == 0 => Ok(0),
-            _ => Ok(count as usize),
+        if count > MAX_VALUE_WORDS {
+            return unsupported(format_args!("a value of more than {MAX_VALUE_WORDS} words"));
         }
+        Ok(count as usize)
     }
 
     /// The scalars and vectors within a type, each with its offset in memory.

@@ -67,6 +67,24 @@ fn the_linkers_status_comes_through_and_its_partial_output_does_not() {
 }
 
 #[test]
+fn a_linker_that_fails_or_dies_in_the_last_step_spares_the_image() {
+    let project = Project::new();
+    project.bitcode("main", MAIN);
+    project.write("image", "old");
+    for (name, ending, message) in
+        [("full", "echo No space >&2; exit 1", "No space"), ("dying", "kill -KILL $$", "stopped by")]
+    {
+        let last_step =
+            format!(r#"for last; do :; done; case "$last" in */image) echo partial > "$last"; {ending};; esac"#);
+        write_program(&project, name, &format!("{last_step}; exec {LLD} \"$@\""));
+        project.link(&format!("main.o --scrimp-linker=./{name}")).fails_with(&[message]);
+        project.run(&format!("scrimp build main.o --linker ./{name} -o image")).fails_with(&[message]);
+        assert_eq!(project.text("image"), "old");
+        project.assert_tidy();
+    }
+}
+
+#[test]
 fn an_interruption_stops_the_linker_and_leaves_nothing() {
     for (name, number) in [("INT", 2), ("TERM", 15)] {
         let project = Project::new();
@@ -92,11 +110,16 @@ fn an_interruption_stops_the_linker_and_leaves_nothing() {
 #[test]
 fn running_out_of_room_is_an_error() {
     let project = Project::new();
-    project.bitcode("main", "volatile char blob[100000] = {1}; int main(void) { return blob[0]; }");
+    project.bitcode("main", "volatile char blob[100000] = {[0 ... 99999] = 1}; int main(void) { return blob[0]; }");
     project.write("image", "old");
     let limited = format!("ulimit -f 20; exec '{SCRIMP_LD}' -T link.ld start.o main.o -o image");
     finish(project.command("sh").args(["-c", &limited])).fails_with(&["cannot write"]);
     assert_eq!(project.text("image"), "old");
+    for command in ["compile main.o -filetype=obj", "opt main.o -S", "build main.o"] {
+        let limited = format!("ulimit -f 20; exec '{SCRIMP}' {command} -o image");
+        finish(project.command("sh").args(["-c", &limited])).fails_with(&["cannot write"]);
+        assert_eq!(project.text("image"), "old", "{command}");
+    }
     project.run("scrimp compile main.o -o /dev/full").fails_with(&["/dev/full", "No space"]);
     project.run("scrimp compile main.o -o nowhere/main.s").fails_with(&["cannot write `nowhere/main.s`"]);
     project.assert_tidy();

@@ -4,6 +4,7 @@ mod build;
 mod comparisons;
 mod compile;
 mod debugging;
+mod determinism;
 mod failures;
 mod helpers;
 mod inputs;

@@ -7,6 +7,8 @@ mod command;
 mod inputs;
 mod linker;
 mod merge;
+#[cfg(test)]
+mod parsers_test;
 mod program;
 mod resolve;
 mod rewrite;

@@ -1,6 +1,7 @@
 //! Tasks for working on scrimp: `cargo xtask --help`.
 
 mod bench;
+mod fuzz;
 mod packages;
 mod process;
 mod random_ir;
@@ -25,6 +26,10 @@ enum Task {
     Bench(bench::Args),
     /// Compare the interpreter, the passes and the back end on generated functions
     RandomIr(random_ir::Args),
+    /// Check that time and memory stay in proportion to very large inputs
+    Scale(bench::scale::Args),
+    /// Fuzz the parsers
+    Fuzz(fuzz::Args),
 }
 
 #[derive(clap::Args)]
@@ -41,6 +46,8 @@ fn main() -> Result<()> {
         Task::Setup => packages::install_for_tests(),
         Task::Bench(args) => bench::run(&args),
         Task::RandomIr(args) => random_ir::run(&args),
+        Task::Scale(args) => bench::scale::run(&args),
+        Task::Fuzz(args) => fuzz::run(&args),
     }
 }
 

@@ -34,7 +34,8 @@ pub fn expand(words: Vec<OsString>) -> Result<Vec<OsString>> {
     Ok(expanded)
 }
 
-fn split(text: &[u8]) -> Vec<OsString> {
+/// The words in the text of a response file.
+pub fn split(text: &[u8]) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {

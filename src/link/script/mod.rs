@@ -57,7 +57,7 @@ impl Script {
             script.add_file(name.as_ref())?;
         }
         for assignment in line.values(&["defsym"]) {
-            parse::add_text(&mut script, &[assignment.as_encoded_bytes(), b";"].concat())?;
+            script.add_text(&[assignment.as_encoded_bytes(), b";"].concat())?;
         }
         for text in line.values(&["symbol-ordering-file"]).filter_map(|path| std::fs::read(path).ok()) {
             script.ordered.extend(text.fields_with(char::is_whitespace).map(BString::from));
@@ -68,7 +68,12 @@ impl Script {
     /// Reads one more script.
     pub fn add_file(&mut self, name: &Path) -> Result<()> {
         let text = self.read(name);
-        parse::add_text(self, &text).map_err(|error| error.in_file(name.display()))
+        self.add_text(&text).map_err(|error| error.in_file(name.display()))
+    }
+
+    /// Adds what the text of a script says.
+    pub fn add_text(&mut self, text: &[u8]) -> Result<()> {
+        parse::add_text(self, text)
     }
 
     /// The text of a script, which is empty if the real linker is going to miss it.

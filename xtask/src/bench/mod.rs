@@ -6,11 +6,12 @@ mod back_end;
 mod build;
 mod link_time;
 mod program;
+pub mod scale;
 mod size;
 mod table;
 mod toolchain;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -63,13 +64,7 @@ pub fn run(args: &Args) -> Result<()> {
     let folder = args.programs.clone().unwrap_or_else(|| crate::root().join("bench/programs"));
     let programs = Program::load_all(&folder, &args.names)?;
     toolchain::prepare()?;
-    let binaries = match &args.binaries {
-        Some(folder) => folder.canonicalize()?,
-        None => {
-            process::show(crate::cargo().args(["build", "--release", "--locked", "--package", "scrimp"]))?;
-            crate::target_folder().join("release")
-        }
-    };
+    let binaries = binaries(args.binaries.as_deref())?;
     let bench =
         Bench { programs, scrimp: binaries.join("scrimp"), scrimp_ld: binaries.join("scrimp-ld"), runs: args.runs };
 
@@ -88,6 +83,15 @@ pub fn run(args: &Args) -> Result<()> {
         std::fs::write(crate::root().join("docs/benchmarks.md"), page)?;
     }
     Ok(())
+}
+
+/// The folder that holds `scrimp` and `scrimp-ld`: the given one, or that of a fresh release build.
+fn binaries(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(folder) = given {
+        return Ok(folder.canonicalize()?);
+    }
+    process::show(crate::cargo().args(["build", "--release", "--locked", "--package", "scrimp"]))?;
+    Ok(crate::target_folder().join("release"))
 }
 
 fn machine() -> String {

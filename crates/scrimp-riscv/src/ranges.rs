@@ -48,6 +48,11 @@ impl Ranges {
         self.iter().map(|range| range.end - range.start).sum()
     }
 
+    /// The distance from the first point to the last.
+    pub fn extent(&self) -> u32 {
+        self.0.last().map_or(0, |last| last.end - self.0[0].start)
+    }
+
     /// The first range that ends after `point`.
     #[inline]
     pub fn reaching_past(&self, point: u32) -> Option<Range> {

@@ -17,12 +17,21 @@ use crate::ssa::{Block, Function, Graph, Op, Place, Val};
 /// What the dispatch through a jump table may overwrite.
 pub const TABLE_SCRATCH: RegSet = RegSet::of(&[Reg::T1, Reg::T2]);
 
+/// The edges that finding exact lives may follow, for each point and on top.
+const STEPS_PER_POINT: usize = 16;
+const STEPS_ON_TOP: usize = 200_000;
+/// The edges that a value may follow even after that.
+const STEPS_PER_VALUE: usize = 64;
+/// How many barriers each summary stands for, by level.
+const SUMMARY_SPANS: [usize; 2] = [4096, 64];
+
 impl Problem {
     pub fn new(func: &Function, graph: &Graph, unit: &Unit, slots: &SlotEstimate, budget: Budget) -> Problem {
         let mut problem = Problem {
             vars: PrimaryMap::from(vec![VarData::default(); 64 + func.nodes.len()]),
             wishes: Vec::new(),
             barriers: Vec::new(),
+            barrier_summaries: Default::default(),
             spans: SecondaryMap::with_capacity(func.blocks.len()),
             points: SecondaryMap::with_capacity(func.nodes.len()),
             point_count: 0,
@@ -33,27 +42,23 @@ impl Problem {
         for &block in graph.order() {
             problem.number_block(func, block, budget, &mut defs);
         }
-        let (mut entered_by, mut ranges, mut pending) = (vec![None; func.blocks.len()], Vec::new(), Vec::new());
+        let touched = |barriers: &[Barrier]| {
+            barriers.iter().fold(RegSet::EMPTY, |all, barrier| all | barrier.overwritten | barrier.loaded)
+        };
+        if problem.barriers.len() > SUMMARY_SPANS[1] {
+            problem.barrier_summaries = SUMMARY_SPANS.map(|span| problem.barriers.chunks(span).map(touched).collect());
+        }
+        let mut tracer = Tracer {
+            graph,
+            entered_by: vec![None; func.blocks.len()],
+            ranges: Vec::new(),
+            pending: Vec::new(),
+            steps_left: STEPS_PER_POINT * problem.point_count as usize + STEPS_ON_TOP,
+            cycles: None,
+        };
         for (val, home, born) in defs {
             let var = &problem.vars[Var::of(val)];
-            ranges.clear();
-            ranges.push(born);
-            pending.extend(
-                var.uses
-                    .iter()
-                    .map(|found| (found.block, found.point + if found.role == Role::Assembly { 2 } else { 1 })),
-            );
-            while let Some((block, end)) = pending.pop() {
-                if block == home {
-                    ranges[0].end = ranges[0].end.max(end);
-                    continue;
-                }
-                ranges.push(Range { start: problem.spans[block].0, end });
-                if entered_by[block.index()].replace(val) != Some(val) {
-                    pending.extend(graph.preds(block).iter().map(|edge| (edge.from, problem.spans[edge.from].1)));
-                }
-            }
-            let ranges = Ranges::union_of(&mut ranges);
+            let ranges = tracer.life(&problem, val, home, born);
             // The frame is slower than a register, and it may not exist yet.
             let reluctance = if func.op(val).is_floating() { 0 } else { 2 + BYTE * budget.frame_price.min(4) };
             let spill_score = Some(BYTE * spill_gain(func, unit, slots, val, var) - reluctance);
@@ -130,8 +135,16 @@ impl Problem {
     /// Those of `allowed` in which `val` gets through every barrier within `ranges`.
     pub fn surviving(&self, func: &Function, val: Val, ranges: &Ranges, mut allowed: RegSet) -> RegSet {
         for range in ranges.iter().filter(|range| range.end - range.start > 1) {
-            let first = self.barriers.partition_point(|barrier| barrier.point < range.start);
-            for barrier in self.barriers[first..].iter().take_while(|barrier| barrier.point < range.end) {
+            let mut next = self.barriers.partition_point(|barrier| barrier.point < range.start);
+            while let Some(barrier) = self.barriers.get(next).filter(|barrier| barrier.point < range.end) {
+                let mut levels = self.barrier_summaries.iter().zip(SUMMARY_SPANS);
+                let harmless =
+                    levels.find(|(level, span)| level.get(next / span).is_some_and(|set| !set.intersects(allowed)));
+                if let Some((_, span)) = harmless {
+                    next = (next / span + 1) * span;
+                    continue;
+                }
+                next += 1;
                 allowed -= barrier.overwritten;
                 if let Some(site) = func.site(barrier.node).filter(|_| allowed.intersects(barrier.loaded)) {
                     for (&arg, &place) in func.args(barrier.node).iter().zip(&site.places) {
@@ -151,6 +164,61 @@ impl Problem {
         self.barriers
             .get(self.barriers.partition_point(|barrier| barrier.point <= from))
             .is_some_and(|barrier| barrier.point <= to)
+    }
+}
+
+/// Follows edges back from the uses of each value to its definition.
+struct Tracer<'a> {
+    graph: &'a Graph,
+    entered_by: Vec<Option<Val>>,
+    ranges: Vec<Range>,
+    pending: Vec<(Block, u32)>,
+    steps_left: usize,
+    /// The points that some edge jumps back over.
+    cycles: Option<Ranges>,
+}
+
+impl Tracer<'_> {
+    fn life(&mut self, problem: &Problem, val: Val, home: Block, born: Range) -> Ranges {
+        let ends = problem.vars[Var::of(val)].uses.iter();
+        let ends = ends.map(|found| (found.block, found.point + if found.role == Role::Assembly { 2 } else { 1 }));
+        self.ranges.clear();
+        self.ranges.push(born);
+        self.pending.clear();
+        self.pending.extend(ends.clone());
+        let mut steps = 0;
+        while let Some((block, end)) = self.pending.pop() {
+            if block == home {
+                self.ranges[0].end = self.ranges[0].end.max(end);
+                continue;
+            }
+            self.ranges.push(Range { start: problem.spans[block].0, end });
+            if self.entered_by[block.index()].replace(val) != Some(val) {
+                let preds = self.graph.preds(block);
+                steps += preds.len();
+                if steps > self.steps_left.max(STEPS_PER_VALUE) {
+                    self.steps_left = 0;
+                    return self.rough_life(problem, born.start, ends.map(|end| end.1).fold(born.end, u32::max));
+                }
+                self.pending.extend(preds.iter().map(|edge| (edge.from, problem.spans[edge.from].1)));
+            }
+        }
+        self.steps_left = self.steps_left.saturating_sub(steps);
+        Ranges::union_of(&mut self.ranges)
+    }
+
+    /// One range that holds the exact life. Thousands of values that each cross thousands of blocks get no more.
+    /// Nothing lives before its definition in reverse postorder, nor after its last use unless an edge leads back.
+    fn rough_life(&mut self, problem: &Problem, start: u32, end: u32) -> Ranges {
+        let cycles = self.cycles.get_or_insert_with(|| {
+            let jumped_over = |&block: &Block| {
+                let start = problem.spans[block].0;
+                self.graph.preds(block).iter().map(move |edge| Range { start, end: problem.spans[edge.from].1 })
+            };
+            Ranges::union_of(&mut self.graph.order().iter().flat_map(jumped_over).collect::<Vec<_>>())
+        });
+        let around = cycles.reaching_past(end - 1).filter(|cycle| cycle.start < end);
+        Ranges::single(start, around.map_or(end, |cycle| cycle.end))
     }
 }
 

@@ -143,6 +143,8 @@ struct Problem {
     vars: PrimaryMap<Var, VarData>,
     wishes: Vec<Wish>,
     barriers: Vec<Barrier>,
+    /// The registers that long and short runs of barriers touch, so that a long life can skip them.
+    barrier_summaries: [Vec<RegSet>; 2],
     /// The points at which each block starts and at which the next one does.
     spans: SecondaryMap<Block, (u32, u32)>,
     /// The point just before each node.

@@ -14,6 +14,8 @@ use crate::tuning::Tuning;
 const MAX_COMPANIONS: usize = 12;
 /// The points that displacing may look at, for each point of the function and round, at the least patience.
 const WORK_PER_POINT: i64 = 60;
+/// A life that stretches over more points takes too long to move for a gain, or to place once the work is spent.
+const VAST_LIFE: u32 = 16_384;
 const IMPOSSIBLE: i32 = i32::MIN / 4;
 
 /// Among equals, these come first to last. Outlined code needs `t0` and far jumps `t1`.
@@ -133,7 +135,8 @@ impl Search {
         let present = if is_placed { group.iter().map(|&var| self.remove(var)).sum() } else { IMPOSSIBLE };
         let removed = self.trail.len();
         let (offer, allowed) = (self.offer(group), self.allowed(group));
-        let free = self.free(group, allowed);
+        let gives_up = self.work_left < 0 && offer.spilled != IMPOSSIBLE && group.iter().any(|&var| self.is_vast(var));
+        let free = self.free(group, if gives_up { RegSet::EMPTY } else { allowed });
         let (spot, score) = self.best_spot(&offer, free);
         let (to_beat, mut taken) = (present.max(score), allowed - free);
         // Who cannot live in the frame tries every register.
@@ -189,6 +192,9 @@ impl Search {
                         return false;
                     }
                     let party = self.companions(self.owners[reg.index()][point as usize]);
+                    if to_beat > IMPOSSIBLE && party.iter().any(|&var| self.is_vast(var)) {
+                        return false;
+                    }
                     total -= party.iter().map(|&var| self.remove(var)).sum::<i32>();
                     parties.push(party);
                 }
@@ -209,6 +215,10 @@ impl Search {
             party.iter().for_each(|&var| self.put(var, spot));
         }
         total > to_beat
+    }
+
+    fn is_vast(&self, var: Var) -> bool {
+        self.problem.vars[var].ranges.extent() > VAST_LIFE
     }
 
     /// A value and the members of its chain that share its register.

@@ -2,7 +2,7 @@
 //!
 //! The parsers are compiled from their sources, since the package that holds them would bring the whole compiler along.
 #![no_main]
-#![expect(dead_code, unused_imports, reason = "the modules also serve callers that are not here")]
+#![expect(dead_code, reason = "the modules also serve callers that are not here")]
 
 #[path = "../../src/link/command/mod.rs"]
 mod command;

@@ -75,3 +75,26 @@ fn debug_information_leaves_the_code_alone() {
         }
     }
 }
+
+/// Under `-g`, clang marks even those loops that have no properties.
+#[test]
+fn a_loop_node_without_properties_steers_nothing() {
+    let project = Project::new();
+    let compile = |mark: &str| {
+        let text = format!(
+            "define void @f(ptr %p) {{
+            entry: br label %head
+            head:  %key = load volatile i32, ptr %p
+                   switch i32 %key, label %latch [ i32 1, label %one  i32 7, label %done ]
+            one:   store volatile i32 1, ptr %p
+                   br label %latch
+            latch: br label %head{mark}
+            done:  ret void
+            }}
+            !0 = distinct !{{!0}}"
+        );
+        project.write("loop.ll", text);
+        project.run("scrimp opt -simplifycfg loop.ll").succeeds()
+    };
+    assert_eq!(compile(", !llvm.loop !0"), compile(""));
+}

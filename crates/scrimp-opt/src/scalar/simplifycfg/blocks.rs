@@ -46,7 +46,7 @@ pub fn forward(func: &mut Function, cx: &PassContext, block: Block, headers: &mu
     if entries.len() > 1 && func.phis(target).any(|phi| edges::entry_from(func, phi, block).is_const()) {
         return;
     }
-    let has_loop_properties = loop_properties(func, block).is_some();
+    let has_loop_properties = loop_properties(func, cx, block).next().is_some();
     for edge in entries {
         let pred = func.block_of(edge.inst);
         let is_movable = edges::is_redirectable(func, edge) || matches!(func.op(edge.inst), Op::Invoke(_));

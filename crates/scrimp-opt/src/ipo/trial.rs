@@ -140,12 +140,7 @@ impl<'a> Scales<'a> {
 
     fn tidy(&self, func: &mut Function, module: &ModuleView) {
         let cx = self.env.context(module);
-        for pass in &self.tidying {
-            match self.env.gate {
-                Some(gate) => gate.step(pass.name, module.name(func.id), || pass.run_on(func, &cx)),
-                None => pass.run_on(func, &cx),
-            }
-        }
+        self.tidying.iter().for_each(|pass| pass.run_in_trial(func, &cx));
     }
 }
 

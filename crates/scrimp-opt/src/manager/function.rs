@@ -78,6 +78,14 @@ impl<'a> FunctionTask<'a> {
 }
 
 impl Pass {
+    /// Runs on behalf of another pass. A crash names both.
+    pub(crate) fn run_in_trial(&self, func: &mut Function, cx: &PassContext) {
+        match cx.env.gate {
+            Some(gate) => gate.step(self.name, cx.name(func.id), || self.run_on(func, cx)),
+            None => self.run_on(func, cx),
+        }
+    }
+
     /// Runs a function, loop, region or block pass, or a printer, on one body. It may be a copy made for a trial.
     ///
     /// # Panics

@@ -21,7 +21,7 @@ pub fn run(func: &mut Function, cx: &PassContext) {
         let mut copy = func.clone();
         // The passes after the first are there to tidy up after it.
         for pass in entry.split('+').filter(|name| !cx.env.is_disabled(name)).filter_map(function_pass) {
-            pass.run_on(&mut copy, &cx.quiet());
+            pass.run_in_trial(&mut copy, &cx.quiet());
             if copy.revision() == func.revision() {
                 break;
             }

@@ -27,7 +27,7 @@ pub(super) fn evaluate(op: Op, flags: Flags, from: Type, to: Type, operands: &[&
     let first = *operands.first()?;
     match op {
         Op::Cast(op @ (CastOp::UiToFp | CastOp::SiToFp)) => {
-            in_format!(to.float_kind()?, F => from_int::<F>(op == CastOp::SiToFp, flags, first))
+            in_format!(to.float_kind()?, F => Some(from_int::<F>(op == CastOp::SiToFp, flags, first)))
         }
         Op::Cast(CastOp::FpTrunc | CastOp::FpExt) => {
             in_format!(from.float_kind()?, F => in_format!(to.float_kind()?, G => {
@@ -110,12 +110,15 @@ fn function<F: Float>(which: Intrinsic, format: FloatKind, operands: &[F]) -> Op
     })
 }
 
-fn from_int<F: Float>(signed: bool, flags: Flags, value: &ApInt) -> Option<Outcome> {
+fn from_int<F: Float>(signed: bool, flags: Flags, value: &ApInt) -> Outcome {
     let negative = signed && value.is_negative();
     let magnitude = if negative { -value } else { value.clone() };
-    let result = (magnitude.active_bits() <= 128).then(|| F::from_u128(magnitude.low_u128()).value)?;
+    // No format has 127 bits of precision, so of the bits below the top 128 it only matters whether one is set.
+    let dropped = magnitude.active_bits().saturating_sub(128);
+    let top = magnitude.lshr(dropped).low_u128() | u128::from(magnitude.trailing_zeros() < dropped);
+    let result = F::from_u128(top).value.scalbn(dropped as i32);
     let broken = flags.contains(Flags::NNEG) && value.is_negative();
-    Some(unless_poison(broken, encode(if negative { -result } else { result })))
+    unless_poison(broken, encode(if negative { -result } else { result }))
 }
 
 /// The nearest integer towards zero that the type holds, and whether that lost only a fraction.
@@ -152,4 +155,19 @@ fn decode<F: Float>(bits: &ApInt) -> F {
 
 fn encode<F: Float>(value: F) -> ApInt {
     ApInt::from_u128(F::BITS as u32, value.to_bits())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_of_more_than_128_bits_round_once() {
+        let bit = |index| ApInt::new(200, 1).shl(index);
+        let double = |value: &ApInt| from_int::<Double>(false, Flags::empty(), value).ok().map(|bits| bits.low_u128());
+        let (power, tie) = (u128::from(2f64.powi(190).to_bits()), &bit(190) + &bit(137));
+        assert_eq!(double(&tie), Some(power));
+        assert_eq!(double(&(&tie + &bit(0))), Some(power + 1));
+        assert_eq!(from_int::<Single>(false, Flags::empty(), &bit(128)).ok(), Some(encode(Single::INFINITY)));
+    }
 }

@@ -5,6 +5,7 @@ mod fuzz;
 mod packages;
 mod process;
 mod random_ir;
+mod rust;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -43,7 +44,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test(args) => test(&args, &[]),
         Task::Bless(args) => test(&args, &[("SCRIMP_BLESS", "1")]),
-        Task::Setup => packages::install_for_tests(),
+        Task::Setup => set_up(),
         Task::Bench(args) => bench::run(&args),
         Task::RandomIr(args) => random_ir::run(&args),
         Task::Scale(args) => bench::scale::run(&args),
@@ -51,8 +52,13 @@ fn main() -> Result<()> {
     }
 }
 
-fn test(args: &TestArgs, environment: &[(&str, &str)]) -> Result<()> {
+fn set_up() -> Result<()> {
     packages::install_for_tests()?;
+    rust::prepare_tests()
+}
+
+fn test(args: &TestArgs, environment: &[(&str, &str)]) -> Result<()> {
+    set_up()?;
     let names_packages = args.cargo_args.iter().any(|arg| arg.starts_with("-p") || arg.starts_with("--package"));
     let mut command = cargo();
     command.args(["test", "--locked", "--no-fail-fast"]).args((!names_packages).then_some("--workspace"));
@@ -73,6 +79,16 @@ fn target_folder() -> PathBuf {
 fn cache() -> PathBuf {
     let home = || Some(std::env::home_dir()?.join(".cache"));
     std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home).unwrap_or_else(target_folder).join("scrimp")
+}
+
+/// Runs `make` unless `stamp` says that it has been run with the same recipe.
+fn cached(stamp: &Path, recipe: &str, make: impl FnOnce() -> Result<()>) -> Result<()> {
+    if std::fs::read_to_string(stamp).is_ok_and(|old| old == recipe) {
+        return Ok(());
+    }
+    std::fs::write(stamp, "")?;
+    make()?;
+    Ok(std::fs::write(stamp, recipe)?)
 }
 
 fn cargo() -> Command {

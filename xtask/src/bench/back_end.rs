@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use super::Bench;
 use super::build::{self, Build};
+use super::isa::Isa;
 use super::program::Program;
 use super::table::Column::{Count, Ratio};
-use super::table::Table;
+use super::table::{Row, Table};
 use super::toolchain::Toolchain;
 use crate::process;
 
@@ -30,8 +31,8 @@ pub fn table(bench: &Bench) -> Result<Table> {
         Count("scrimp bytes"),
         Ratio("Code / llc"),
     ];
-    let rows = bench.programs.iter().map(|program| (program.name.clone(), row(bench, program))).collect();
-    Ok(Table { title: "Code generation", method: METHOD, columns, rows })
+    let rows = bench.programs.iter().map(|program| Row::of(program, row(bench, program))).collect();
+    Ok(Table::of_programs("Code generation", METHOD, columns, rows))
 }
 
 fn row(bench: &Bench, program: &Program) -> Result<Vec<f64>> {
@@ -52,8 +53,8 @@ fn row(bench: &Bench, program: &Program) -> Result<Vec<f64>> {
 
     let link = |object: &str| {
         let image = folder.join(object).with_extension("elf");
-        process::output(&mut Toolchain::clang().link_command(&[folder.join(object)], &image)?)?;
-        Build::checked(program, &image)
+        process::output(&mut Toolchain::lto(program, &Isa::USUAL).link_command(&[folder.join(object)], &image)?)?;
+        Build::checked(program, &Isa::USUAL, &image)
     };
     let sizes = build::charged(&[link("llc.o")?, link("scrimp.o")?]);
     let (theirs, ours) = (sizes[0].code as f64, sizes[1].code as f64);
@@ -64,9 +65,9 @@ fn row(bench: &Bench, program: &Program) -> Result<Vec<f64>> {
 
 /// The whole program's bitcode at a stage of lld's link: `2.internalize` before optimization, `5.precodegen` after.
 pub fn llvm_stage(program: &Program, stage: &str) -> Result<PathBuf> {
-    let (clang, folder) = (Toolchain::clang(), build::folder(program, "stages")?);
-    build::cached(&folder.join("recipe"), &build::recipe(program, &clang)?, || {
-        let mut link = clang.link_command(&build::objects(program, &clang)?, &folder.join("image"))?;
+    let (lld, folder) = (Toolchain::lto(program, &Isa::USUAL), build::folder(program, "stages")?);
+    crate::cached(&folder.join("recipe"), &build::recipe(program, &lld)?, || {
+        let mut link = lld.link_command(&build::objects(program, &lld)?, &folder.join("image"))?;
         process::output(link.arg("--save-temps")).map(drop)
     })?;
     Ok(folder.join(format!("image.0.{stage}.bc")))

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use object::{Object, ObjectSection, SectionFlags, SectionKind, elf};
 
+use super::isa::Isa;
 use super::program::Program;
 use super::toolchain::{self, Toolchain};
-use crate::process;
+use crate::{cached, process};
 
 /// The bytes that an image has in flash, and what it prints.
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub struct Build {
     pub own: Bytes,
     pub library: Bytes,
     pub output: String,
+    pub image: PathBuf,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -30,63 +32,62 @@ pub fn folder(program: &Program, name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Runs `make` unless `stamp` says that it has been run with the same recipe.
-pub fn cached(stamp: &Path, recipe: &str, make: impl FnOnce() -> Result<()>) -> Result<()> {
-    if std::fs::read_to_string(stamp).is_ok_and(|old| old == recipe) {
-        return Ok(());
-    }
-    std::fs::write(stamp, "")?;
-    make()?;
-    Ok(std::fs::write(stamp, recipe)?)
-}
-
-/// All that a peer's build depends on, but for the place of the checkout.
+/// All that a program's objects depend on, but for the place of the checkout.
 pub fn recipe(program: &Program, toolchain: &Toolchain) -> Result<String> {
-    let mut files: Vec<PathBuf> =
-        std::fs::read_dir(toolchain::runtime())?.flatten().map(|entry| entry.path()).collect();
+    let mut files = Vec::new();
+    for folder in [toolchain::runtime(), crate::root().join("bench/rust"), program.path.with_file_name("")] {
+        files.extend(std::fs::read_dir(folder)?.flatten().map(|entry| entry.path()));
+    }
+    let is_shared = |path: &Path| path.parent() != program.path.parent() || path.extension() == Some("h".as_ref());
+    files.retain(|path| path.is_file() && is_shared(path));
     files.sort();
-    let runtime: String = files.iter().map(std::fs::read_to_string).collect::<Result<_, _>>()?;
-    let version = process::output(toolchain.compile_command().arg("--version"))?;
-    Ok(format!("{toolchain:?}\n{version}\n{}\n{runtime}", program.text))
+    let shared: String = files.iter().map(std::fs::read_to_string).collect::<Result<_, _>>()?;
+    let version = process::output(std::process::Command::new(&toolchain.compiler.program).arg("--version"))?;
+    Ok(format!("{:?}\n{version}\n{}\n{shared}", toolchain.compiler, program.text))
 }
 
-/// The program's object files by a peer's compiler.
-pub fn objects(program: &Program, peer: &Toolchain) -> Result<Vec<PathBuf>> {
-    let (folder, sources) = (folder(program, peer.name)?, program.sources());
+/// The program's object files by a toolchain's compiler.
+pub fn objects(program: &Program, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
+    let folder = folder(program, &format!("{}/{}", toolchain.isa.march, toolchain.compiler.name))?;
+    let sources = program.sources();
     let objects: Vec<PathBuf> = (0..sources.len()).map(|index| folder.join(format!("{index}.o"))).collect();
-    cached(&folder.join("objects.recipe"), &recipe(program, peer)?, || {
+    cached(&folder.join("objects.recipe"), &recipe(program, toolchain)?, || {
         sources.iter().zip(&objects).try_for_each(|(source, object)| {
-            let mut command = peer.compile_command();
-            program.add_flags(&mut command);
-            process::output(command.arg("-c").arg(source).arg("-o").arg(object)).map(drop)
+            process::output(&mut toolchain.compile_command(program, source, object)?).map(drop)
         })
     })?;
     Ok(objects)
 }
 
+/// The program's image, which is made again only when the linker or an input has changed.
+fn image(program: &Program, toolchain: &Toolchain) -> Result<PathBuf> {
+    let linker = &toolchain.linker;
+    let folder = folder(program, &format!("{}/{}", toolchain.isa.march, linker.name))?;
+    let (objects, image) = (objects(program, toolchain)?, folder.join("image.elf"));
+    let built = linker.program.metadata().and_then(|file| file.modified()).ok();
+    cached(&folder.join("image.recipe"), &format!("{linker:?} {built:?}\n{}", recipe(program, toolchain)?), || {
+        process::output(&mut toolchain.link_command(&objects, &image)?).map(drop)
+    })?;
+    Ok(image)
+}
+
 impl Build {
-    /// A peer's build, which is made only once.
-    pub fn by_peer(program: &Program, peer: &Toolchain) -> Result<Build> {
-        let (folder, objects) = (folder(program, peer.name)?, objects(program, peer)?);
-        let image = folder.join("image.elf");
-        let link = || process::output(&mut peer.link_command(&objects, &image)?).map(drop);
-        cached(&folder.join("image.recipe"), &recipe(program, peer)?, link)?;
-        Build::of_image(program, &image)
+    /// Builds, runs and measures a program.
+    pub fn by(program: &Program, toolchain: &Toolchain) -> Result<Build> {
+        Build::checked(program, toolchain.isa, &image(program, toolchain)?)
     }
 
-    /// Runs and measures an image, which must behave as clang's build does.
-    pub fn checked(program: &Program, image: &Path) -> Result<Build> {
-        let build = Build::of_image(program, image)?;
-        ensure!(
-            build.output == Build::by_peer(program, &Toolchain::clang())?.output,
-            "{} prints wrong results",
-            image.display()
-        );
+    /// Runs and measures an image, which must behave as the plain toolchain's build does.
+    pub fn checked(program: &Program, isa: &'static Isa, path: &Path) -> Result<Build> {
+        let build = Build::of_image(program, isa, path)?;
+        let expected = program.run(&mut isa.emulator(), &image(program, &Toolchain::plain(program, isa))?)?;
+        ensure!(build.output == expected, "{} prints wrong results", path.display());
         Ok(build)
     }
 
-    fn of_image(program: &Program, image: &Path) -> Result<Build> {
-        let mut build = Build { output: program.run(image)?, ..Build::default() };
+    fn of_image(program: &Program, isa: &Isa, image: &Path) -> Result<Build> {
+        let output = program.run(&mut isa.emulator(), image)?;
+        let mut build = Build { output, image: image.to_owned(), ..Build::default() };
         let bytes = std::fs::read(image)?;
         for section in object::File::parse(&*bytes)?.sections() {
             let is_loaded =

@@ -4,11 +4,15 @@
 
 mod back_end;
 mod build;
+mod chart;
+mod isa;
 mod link_time;
 mod program;
+mod run_time;
 pub mod scale;
 mod size;
 mod table;
+mod techniques;
 mod toolchain;
 
 use std::path::{Path, PathBuf};
@@ -16,18 +20,31 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::{packages, process};
+use isa::Isa;
 use program::Program;
 use table::Table;
+use toolchain::Toolchain;
 
 type MakeTable = fn(&Bench) -> Result<Table>;
 
-const TABLES: &[(&str, MakeTable)] =
-    &[("size", size::table), ("link", link_time::table), ("back-end", back_end::table)];
+const TABLES: &[(&str, MakeTable)] = &[
+    ("size", size::c_table),
+    ("rust", size::rust_table),
+    ("efforts", size::effort_table),
+    ("link", link_time::table),
+    ("run", run_time::table),
+    ("march", size::isa_table),
+    ("techniques", techniques::table),
+    ("back-end", back_end::table),
+];
+
+const EFFORTS: [&str; 3] = ["quick", "normal", "max"];
 
 const INTRODUCTION: &str = "# Benchmarks
 
-`cargo xtask bench --write` makes this page. Every program is built for RV32IMAC, runs under QEMU, and must print what
-the peers' builds print. Means are geometric.";
+`cargo xtask bench --write` makes this page from the [benchmark programs](../bench/README.md). They are built for RV32IMAC
+unless a table says otherwise, run under QEMU, and must print what the peers' builds print. Those marked \\* are held out of
+scrimp's tuning. Means are geometric.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,8 +62,8 @@ pub struct Args {
     /// How often to run each timed command. The best run counts
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Write the result to docs/benchmarks.md as well
-    #[arg(long, conflicts_with_all = ["names", "table", "programs"])]
+    /// Put the tables into docs/benchmarks.md, whose other tables stay, and draw docs/size.svg
+    #[arg(long, conflicts_with = "programs")]
     write: bool,
 }
 
@@ -58,30 +75,39 @@ pub struct Bench {
     pub runs: u32,
 }
 
+impl Bench {
+    pub fn c_programs(&self) -> impl Iterator<Item = &Program> {
+        self.programs.iter().filter(|program| !program.is_rust())
+    }
+
+    /// scrimp's way to build a program.
+    pub fn toolchain(&self, program: &Program, isa: &'static Isa, effort: &str) -> Toolchain {
+        Toolchain::lto(program, isa).linked_by(&self.scrimp_ld, effort)
+    }
+}
+
 /// Prints the tables as Markdown.
 pub fn run(args: &Args) -> Result<()> {
-    packages::install(packages::FOR_TESTS)?;
+    packages::install_for_tests()?;
     let folder = args.programs.clone().unwrap_or_else(|| crate::root().join("bench/programs"));
     let programs = Program::load_all(&folder, &args.names)?;
-    toolchain::prepare()?;
+    toolchain::prepare(&programs)?;
     let binaries = binaries(args.binaries.as_deref())?;
     let bench =
         Bench { programs, scrimp: binaries.join("scrimp"), scrimp_ld: binaries.join("scrimp-ld"), runs: args.runs };
 
-    let mut page = format!("{INTRODUCTION} Times are the best of {} runs on {}.\n", args.runs, machine());
     let mut failures = 0;
     for (_, make) in
         TABLES.iter().filter(|(name, _)| args.table.is_empty() || args.table.iter().any(|wanted| wanted == name))
     {
         let table = make(&bench)?;
         println!("{table}");
-        page += &format!("\n{table}");
         failures += table.failures();
+        if args.write && table.failures() == 0 && !table.rows.is_empty() {
+            write(&table, args.runs)?;
+        }
     }
     ensure!(failures == 0, "{failures} measurements failed");
-    if args.write {
-        std::fs::write(crate::root().join("docs/benchmarks.md"), page)?;
-    }
     Ok(())
 }
 
@@ -92,6 +118,22 @@ fn binaries(given: Option<&Path>) -> Result<PathBuf> {
     }
     process::show(crate::cargo().args(["build", "--release", "--locked", "--package", "scrimp"]))?;
     Ok(crate::target_folder().join("release"))
+}
+
+/// Replaces or adds a table of the page.
+fn write(table: &Table, runs: u32) -> Result<()> {
+    let path = crate::root().join("docs/benchmarks.md");
+    let page = if path.exists() {
+        std::fs::read_to_string(&path)?
+    } else {
+        format!("{INTRODUCTION} Times are the best of {runs} runs on {}.\n", machine())
+    };
+    let page = match table::section(&page, table.title) {
+        Some(old) => page.replacen(old, &table.to_string(), 1),
+        None => format!("{page}\n{table}"),
+    };
+    std::fs::write(path.with_file_name("size.svg"), chart::svg(&page))?;
+    Ok(std::fs::write(path, page)?)
 }
 
 fn machine() -> String {

@@ -1,4 +1,4 @@
-//! A benchmark program: one C file of ours that drives a library from a Debian package.
+//! A benchmark program: one C or Rust file of ours, which may drive a library from a package.
 //!
 //! Comments such as `// packages: libstb-dev` say what it needs. See `bench/README.md`.
 
@@ -33,7 +33,8 @@ impl Program {
         for entry in std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
             let path = entry?.path().canonicalize()?;
             let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            if path.extension().is_some_and(|extension| extension == "c") && (names.is_empty() || names.contains(&name))
+            if path.extension().is_some_and(|extension| extension == "c" || extension == "rs")
+                && (names.is_empty() || names.contains(&name))
             {
                 programs.push(Program { name, text: std::fs::read_to_string(&path)?, path });
             }
@@ -62,7 +63,16 @@ impl Program {
         lines.flat_map(str::split_whitespace).collect()
     }
 
-    /// Its C files.
+    pub fn is_rust(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "rs")
+    }
+
+    /// Whether scrimp's heuristics are chosen without looking at it.
+    pub fn is_held_out(&self) -> bool {
+        self.directive("held-out") == ["yes"]
+    }
+
+    /// Its source files.
     pub fn sources(&self) -> Vec<PathBuf> {
         let folder = package_root().join(self.directive("include").first().unwrap_or(&""));
         [self.path.clone()].into_iter().chain(self.directive("sources").iter().map(|name| folder.join(name))).collect()
@@ -77,11 +87,10 @@ impl Program {
     }
 
     /// Runs a build of it under QEMU, and returns what it prints.
-    pub fn run(&self, image: &Path) -> Result<String> {
-        let mut command = process::command("timeout 60 qemu-riscv32");
+    pub fn run(&self, emulator: &mut Command, image: &Path) -> Result<String> {
         if let Some(input) = self.directive("input").first() {
-            command.stdin(std::fs::File::open(package_root().join(input))?);
+            emulator.stdin(std::fs::File::open(package_root().join(input))?);
         }
-        process::output(command.arg(image))
+        process::output(emulator.arg(image))
     }
 }

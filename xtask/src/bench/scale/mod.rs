@@ -99,7 +99,7 @@ fn measure(command: &mut Command) -> Result<[f64; 2]> {
 /// Writes a module with copies of the real program, and a `main` that calls each.
 fn write_copies(file: &Path, count: usize) -> Result<()> {
     let program = Program::load_all(&crate::root().join("bench/programs"), &[REAL.into()])?.remove(0);
-    toolchain::prepare()?;
+    toolchain::prepare(std::slice::from_ref(&program))?;
     let text =
         process::output(process::command("llvm-dis-22 -o -").arg(back_end::llvm_stage(&program, "2.internalize")?))?;
     let exported = text.lines().filter(|line| line.starts_with("define ") && !line.starts_with("define internal"));

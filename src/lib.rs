@@ -10,9 +10,11 @@ pub use scrimp_riscv as riscv;
 mod bug;
 pub mod cli;
 mod diagnostic;
+mod explore;
 mod image;
 pub mod link;
 pub mod pipeline;
+mod report;
 pub mod system;
 mod target;
 

@@ -4,23 +4,32 @@ use std::io::Write;
 
 use scrimp_ir::Module;
 use scrimp_mc::Assembly;
-use scrimp_opt::{Output, PassManager, Pipeline, Watch};
+use scrimp_opt::{Output, PassManager, Pipeline, Remark, Watch};
 use scrimp_riscv::{Options, Oracle};
 
 use crate::{Diagnostic, Result, bug};
 
 /// Runs the size pipeline that suits `options`.
 pub fn optimize(module: &mut Module, options: &Options) -> Result<()> {
+    optimize_with_remarks(module, options, None)
+}
+
+/// As [`optimize`], adding to `remarks` the decisions that passes explain.
+pub fn optimize_with_remarks(
+    module: &mut Module,
+    options: &Options,
+    mut remarks: Option<&mut Vec<Remark>>,
+) -> Result<()> {
     let pipeline = if options.whole_program { Pipeline::link_time() } else { Pipeline::size() };
     // A module that the back end refuses is refused with a message when it gets there.
     let oracle = Oracle::new(module, options).ok();
     let oracle = oracle.as_ref().map(|oracle| oracle as _);
-    let watch = Watch { verify_each: options.verify_each, ..Watch::default() };
-    let manager = PassManager { effort: options.effort, oracle, gate: Some(&options.gate), watch };
-    let mut show = |output| {
-        if let Output::Text(text) = output {
-            log(text);
-        }
+    let watch = Watch { verify_each: options.verify_each, remarks: remarks.is_some(), ..Watch::default() };
+    let manager = PassManager { effort: options.effort, oracle, gate: Some(&options.gate), watch, observer: None };
+    let mut show = |output| match (output, &mut remarks) {
+        (Output::Text(text), _) => log(text),
+        (Output::Remark(remark), Some(remarks)) => remarks.push(remark),
+        _ => {}
     };
     manager.run(&pipeline, module, &mut show).map(drop).map_err(bug::report)
 }

@@ -50,6 +50,12 @@ pub struct Args {
     /// Keep the merged IR, the optimized IR and the object beside the output
     #[arg(long)]
     save_temps: bool,
+    /// Fail if this symbol is in the image, and show what refers to it; `*` stands for any text
+    #[arg(long, alias = "scrimp-forbid", value_name = "SYMBOL")]
+    forbid: Vec<String>,
+    /// Write a page on the image's size and on what each technique saved. This links several times over
+    #[arg(long, alias = "scrimp-report", value_name = "FILE")]
+    report: Option<PathBuf>,
 
     /// A folder of header files
     #[arg(short = 'I', value_name = "FOLDER", help_heading = "For clang")]
@@ -80,10 +86,7 @@ pub struct Args {
 
 /// Runs the command.
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.canonicalize().ok();
-    if let Some(input) = args.inputs.iter().find(|input| output.is_some() && input.canonicalize().ok() == output) {
-        return Err(Diagnostic::error("the output would replace this input").in_file(input.display()));
-    }
+    system::spare_inputs(&args.output, &args.inputs)?;
     let options = scrimp_riscv::Options { effort: args.effort, ..args.debugging.options(&[])? };
     let scratch = Scratch::new()?;
     let linker = Linker::find(args.linker.as_deref())?;
@@ -109,7 +112,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     words.push("--end-group".into());
     words.extend(args.link_arg);
 
-    let settings = Settings { options, linker: Some(linker.path.into()), save_temps: args.save_temps };
+    let settings = Settings {
+        options,
+        linker: Some(linker.path.into()),
+        save_temps: args.save_temps,
+        forbidden: args.forbid,
+        report: args.report,
+    };
     let status = link::link(words, &settings)?;
     if status != ExitCode::SUCCESS {
         if libraries.libc.is_none() || libraries.libgcc.is_none() {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use bstr::ByteSlice;
@@ -33,6 +34,12 @@ struct Args {
     /// Keep the merged IR, the optimized IR and the object beside the output
     #[arg(long, visible_alias = "save-temps")]
     scrimp_save_temps: bool,
+    /// Fail if this symbol is in the image, and show what refers to it; `*` stands for any text
+    #[arg(long, value_name = "SYMBOL", require_equals = true)]
+    scrimp_forbid: Vec<String>,
+    /// Write a page on the image's size and on what each technique saved. This links several times over
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    scrimp_report: Option<PathBuf>,
     /// How many threads to use; `--threads=N` sets this too [default: one per core]
     #[arg(long, value_name = "N", require_equals = true)]
     scrimp_threads: Option<NonZeroUsize>,
@@ -77,7 +84,13 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
 
     let asks_version = theirs.iter().any(|word| word == "--version");
     let options = scrimp_riscv::Options { effort: args.scrimp_effort, ..args.debugging.options(&[])? };
-    let settings = Settings { options, linker: args.scrimp_linker, save_temps: args.scrimp_save_temps };
+    let settings = Settings {
+        options,
+        linker: args.scrimp_linker,
+        save_temps: args.scrimp_save_temps,
+        forbidden: args.scrimp_forbid,
+        report: args.scrimp_report,
+    };
     let status = link::link(theirs, &settings)?;
     // Build systems read the first line to learn which linker this is.
     if asks_version {

@@ -2,11 +2,15 @@
 
 mod build;
 mod compile;
+mod completions;
 mod debugging;
+mod explore;
 mod flags;
 mod ld;
 mod opt;
 mod run;
+mod size;
+mod why;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -36,6 +40,10 @@ enum Command {
     Compile(Box<compile::Args>),
     Opt(Box<opt::Args>),
     Run(run::Args),
+    Explore(explore::Args),
+    Size(size::Args),
+    Why(why::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the `scrimp` command on this process's arguments.
@@ -55,6 +63,10 @@ pub fn main_with(passes: &[Pass]) -> ExitCode {
             Command::Compile(args) => compile::run(*args),
             Command::Opt(args) => opt::run(*args, passes),
             Command::Run(args) => run::run(args),
+            Command::Explore(args) => explore::run(args, passes),
+            Command::Size(args) => size::run(args),
+            Command::Why(args) => why::run(args),
+            Command::Completions(args) => completions::run(args),
         }
     })
 }

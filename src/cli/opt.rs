@@ -143,7 +143,7 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
     let oracle = scrimp_riscv::Oracle::new(&module, &options).ok();
     let oracle = oracle.as_ref().filter(|_| module.triple.starts_with("riscv32")).map(|oracle| oracle as _);
     let watch = Watch { verify_each: options.verify_each, ..args.watch.into() };
-    let manager = PassManager { effort: args.effort, oracle, gate: Some(&options.gate), watch };
+    let manager = PassManager { effort: args.effort, oracle, gate: Some(&options.gate), watch, observer: None };
     let mut shown = Ok(());
     let outcome = manager.run(&pipeline, &mut module, &mut |output| {
         if shown.is_ok() {
@@ -220,7 +220,7 @@ impl Args {
     }
 }
 
-fn explain(pipeline: &str, error: PipelineError) -> Diagnostic {
+pub(super) fn explain(pipeline: &str, error: PipelineError) -> Diagnostic {
     suggest(Diagnostic::error(&error).at(pipeline.as_bytes(), error.span), error.suggestion)
 }
 

@@ -6,10 +6,8 @@ mod runtime;
 use std::fmt;
 use std::path::Path;
 
-use object::read::elf::SectionHeader;
-use object::{LittleEndian, Object as _, ObjectSection as _, elf};
+use scrimp_report::{Content, Image};
 
-use crate::link::Elf;
 pub use libraries::Libraries;
 pub use runtime::runtime;
 
@@ -30,17 +28,14 @@ impl Sizes {
     pub fn of_file(path: &Path) -> Option<Sizes> {
         let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
         let mut sizes = Sizes::default();
-        for section in Elf::parse(&*bytes).ok()?.sections().filter(|section| section.name() != Ok(".heap")) {
-            let header = section.elf_section_header();
-            let has = |flag| header.sh_flags(LittleEndian).contains(flag);
-            let total = match header.sh_type(LittleEndian) {
-                _ if !has(elf::SHF_ALLOC) => continue,
-                elf::SHT_NOBITS => &mut sizes.zeroed,
-                _ if has(elf::SHF_EXECINSTR) => &mut sizes.code,
-                _ if has(elf::SHF_WRITE) => &mut sizes.data,
-                _ => &mut sizes.constants,
+        for section in Image::parse(&bytes).ok()?.sections.iter().filter(|section| section.name != ".heap") {
+            let total = match section.content {
+                Content::Code => &mut sizes.code,
+                Content::Constants => &mut sizes.constants,
+                Content::Data => &mut sizes.data,
+                Content::Zeroed => &mut sizes.zeroed,
             };
-            *total += section.size();
+            *total += u64::from(section.size);
         }
         Some(sizes)
     }

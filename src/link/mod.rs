@@ -2,8 +2,10 @@
 //!
 //! `command`, `script` and `inputs` read what the user gave. `resolve` asks the real linker which symbols matter,
 //! `merge` and `program` make one object of the bitcode, and `rewrite` makes the command line that links it.
+//! `diagnose` and `savings` examine the result.
 
 mod command;
+mod diagnose;
 mod inputs;
 mod linker;
 mod merge;
@@ -12,6 +14,7 @@ mod parsers_test;
 mod program;
 mod resolve;
 mod rewrite;
+mod savings;
 mod script;
 mod stub;
 mod wrap;
@@ -48,6 +51,10 @@ pub struct Settings {
     pub linker: Option<OsString>,
     /// Whether the merged IR, the optimized IR and the object are kept beside the output.
     pub save_temps: bool,
+    /// Patterns of symbols that fail the link by being in the image.
+    pub forbidden: Vec<String>,
+    /// Where to write the page on the image's size.
+    pub report: Option<PathBuf>,
 }
 
 /// Links as the linker's command line `words` says. The status is the real linker's, whose messages are printed.
@@ -83,6 +90,7 @@ struct Link<'a> {
     placement: Arc<Placement>,
     /// The sections that the back end has found to be singled out, for a bug report.
     singled_out: Arc<Mutex<BTreeSet<String>>>,
+    history: Option<savings::History>,
 }
 
 /// Why a link ended before its last step.
@@ -115,6 +123,7 @@ impl Link<'_> {
             inputs,
             scratch,
             program_name,
+            history: None,
         })
     }
 
@@ -133,7 +142,8 @@ impl Link<'_> {
             self.save_temporary("o", || &compiled.elf)?;
         }
         let path = &self.program_name.path;
-        let program = compiled.map(|compiled| Program { path, first_object: compiled.first_object });
+        let first_object = compiled.map(|compiled| compiled.first_object);
+        let program = first_object.map(|first_object| Program { path, first_object });
         let mut last = self.rewrite("link", &[], |_| None, program)?;
         last.words.extend(["-o".into(), output.path().into()]);
         last.originals.extend([(path.clone(), PROGRAM_OBJECT.into()), (output.path().into(), self.output.clone())]);
@@ -142,11 +152,14 @@ impl Link<'_> {
         self.correct_map(&last)?;
         // Asked for its version, a linker may stop without linking.
         if status.success() && (output.path().exists() || !self.line.has(&["version"])) {
+            self.diagnose(first_object, true)?;
             self.write_dependencies()?;
             output.commit()?;
             if !has_bitcode {
                 no_bitcode_warning().print();
             }
+        } else if status.code().is_some_and(|code| code != 0) && self.line.has(&["script"]) {
+            self.diagnose(first_object, false)?;
         }
         Ok(status)
     }

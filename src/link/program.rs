@@ -14,6 +14,7 @@ use scrimp_riscv::{Options, SectionPolicy};
 
 use super::inputs::Object;
 use super::resolve::Resolution;
+use super::savings::History;
 use super::{Failure, Link};
 use crate::{Diagnostic, Result, bug, pipeline};
 
@@ -64,7 +65,14 @@ impl Link<'_> {
     fn generate(&mut self, resolution: &Resolution, options: &Options) -> Result<Assembly> {
         let mut module = self.merge(resolution)?;
         self.save_temporary("merged.ll", || scrimp_llvm::print::module(&module))?;
-        pipeline::optimize(&mut module, options)?;
+        if self.settings.report.is_some() {
+            let (merged, mut remarks) = (module.clone(), Vec::new());
+            pipeline::optimize_with_remarks(&mut module, options, Some(&mut remarks))?;
+            let (optimized, options, resolution) = (module.clone(), options.clone(), resolution.clone());
+            self.history = Some(History { merged, optimized, options, resolution, remarks });
+        } else {
+            pipeline::optimize(&mut module, options)?;
+        }
         self.save_temporary("optimized.ll", || scrimp_llvm::print::module(&module))?;
         pipeline::generate_code(module, options)
     }
@@ -183,7 +191,7 @@ impl Link<'_> {
 
     /// Names every symbol for which the bitcode loaded a native library member, even if the optimizer has removed the
     /// reference. The member may hold constructors, or the definition that overrode a weak one.
-    fn keep_members_loaded(&self, assembly: &mut Assembly, resolution: &Resolution) {
+    pub(super) fn keep_members_loaded(&self, assembly: &mut Assembly, resolution: &Resolution) {
         let lazy = self.inputs.native().filter(|object| object.is_lazy);
         let offered: FxHashSet<Str> = lazy.flat_map(|object| object.symbols().defined()).collect();
         let loaded = resolution.loaded.iter().map(|&index| self.inputs.objects[index].symbols());

@@ -65,7 +65,7 @@ const NOT_FOR_THE_TRIAL: &[&str] = &[
 ];
 
 /// The fate of the bitcode's symbols.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Resolution {
     /// The bitcode objects that are loaded, in the linker's order.
     pub loaded: Vec<usize>,
@@ -178,7 +178,11 @@ impl Link<'_> {
     }
 
     /// Runs the linker, and returns its status and what it wrote to standard error.
-    fn run_quietly(&self, trial: &Rewritten, more: &[&str]) -> crate::Result<(std::process::ExitStatus, Vec<u8>)> {
+    pub(super) fn run_quietly(
+        &self,
+        trial: &Rewritten,
+        more: &[&str],
+    ) -> crate::Result<(std::process::ExitStatus, Vec<u8>)> {
         let log = self.scratch.path().join("trial.log");
         let fail = |cause| Diagnostic::io("write", &log, cause);
         let mut command = self.linker.command(&trial.words, &self.scratch)?;

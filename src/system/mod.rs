@@ -7,5 +7,5 @@ mod programs;
 
 pub use cleanup::{Scratch, run_program};
 pub use input::{Input, read_module, without_byte_order_mark};
-pub use output::{PendingOutput, print, write_output};
+pub use output::{PendingOutput, print, spare_inputs, write_output};
 pub use programs::{find_llvm_tool, find_program};

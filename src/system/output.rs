@@ -20,6 +20,15 @@ pub fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
     output.commit()
 }
 
+/// Refuses an output that is one of the inputs.
+pub fn spare_inputs(output: &Path, inputs: &[PathBuf]) -> Result<()> {
+    let Ok(output) = output.canonicalize() else { return Ok(()) };
+    match inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| input == output)) {
+        Some(input) => Err(Diagnostic::error("the output would replace this input").in_file(input.display())),
+        None => Ok(()),
+    }
+}
+
 /// Writes to standard output. A reader that has stopped listening is no error.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     write_stream(io::stdout().lock(), bytes.as_ref())

@@ -1,5 +1,6 @@
 //! Runs `scrimp` and `scrimp-ld` as users do: C goes through clang, and the images run under QEMU.
 
+mod browser;
 mod build;
 mod comparisons;
 mod compile;
@@ -10,9 +11,12 @@ mod helpers;
 mod inputs;
 mod limits;
 mod opt;
+mod pages;
 mod programs;
 mod random_ir;
 mod scripts;
+mod size;
 mod sizes;
 mod support;
 mod symbols;
+mod why;

@@ -18,6 +18,8 @@ pub const FOR_TESTS: &[Package] = &[
     ("llvm-22", "llc-22"),
     ("qemu-user", "qemu-riscv32"),
     ("z3", "z3"),
+    ("chromium", "chromium"),
+    ("npm", "npm"),
     ("make", "make"),
     ("cmake", "cmake"),
     ("gcc-riscv64-unknown-elf", "riscv64-unknown-elf-gcc"),

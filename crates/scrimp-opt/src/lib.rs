@@ -19,8 +19,8 @@ pub mod utils;
 pub use context::{Effort, Environment, PassContext, SizeOracle};
 pub use journal::{Journal, Output, Remark, Verdict};
 pub use manager::{
-    ChangeStyle, Crash, Gate, PIPELINE_WORDS, PassManager, Pipeline, PipelineError, Report, RunError, Selection, Watch,
-    closest_name,
+    ChangeStyle, Crash, Gate, Observer, PIPELINE_WORDS, PassManager, Pipeline, PipelineError, Report, RunError,
+    Selection, Watch, closest_name,
 };
 pub use pass::{Pass, PassKind};
 pub use table::PASSES;

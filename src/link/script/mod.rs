@@ -4,6 +4,7 @@
 
 mod parse;
 mod pattern;
+mod regions;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use super::command::CommandLine;
 use crate::Result;
 pub use pattern::FileName;
 use pattern::Pattern;
+pub use regions::Overflow;
 
 /// The last part of a section name that no script singles out.
 const NO_PARTICULAR_NAME: &str = ".\u{1}";

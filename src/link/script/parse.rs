@@ -36,7 +36,7 @@ pub fn add_text(script: &mut Script, text: &[u8]) -> Result<()> {
 
 fn tokens_with_includes(script: &mut Script, text: &[u8]) -> Result<Vec<BString>> {
     let (mut all, mut includes) = (Vec::new(), 0);
-    let mut pending: Vec<BString> = tokenize(text).into_iter().rev().collect();
+    let mut pending: Vec<BString> = tokenize(text).into_iter().rev().map(BString::from).collect();
     while let Some(token) = pending.pop() {
         if all.ends_with(&["SEARCH_DIR".into(), "(".into()]) {
             script.search_folders.push(unquoted(&token).to_path_lossy().into_owned());
@@ -51,12 +51,12 @@ fn tokens_with_includes(script: &mut Script, text: &[u8]) -> Result<Vec<BString>
             return Err(error.help("look for a file that includes itself"));
         }
         let included = script.read(&unquoted(&pending.pop().unwrap_or_default()).to_path_lossy());
-        pending.extend(tokenize(&included).into_iter().rev());
+        pending.extend(tokenize(&included).into_iter().rev().map(BString::from));
     }
     Ok(all)
 }
 
-fn tokenize(text: &[u8]) -> Vec<BString> {
+pub fn tokenize(text: &[u8]) -> Vec<&[u8]> {
     const PUNCTUATION: &[u8] = b"(){};,=";
     let mut tokens = Vec::new();
     let mut rest = without_byte_order_mark(text).trim_ascii_start();
@@ -75,13 +75,13 @@ fn tokenize(text: &[u8]) -> Vec<BString> {
                 ((1..rest.len()).find(ends).unwrap_or(rest.len()), true)
             }
         };
-        tokens.extend(is_token.then(|| BString::from(&rest[..length])));
+        tokens.extend(is_token.then(|| &rest[..length]));
         rest = rest[length..].trim_ascii_start();
     }
     tokens
 }
 
-fn unquoted(token: &[u8]) -> &[u8] {
+pub fn unquoted(token: &[u8]) -> &[u8] {
     token.strip_prefix(b"\"").and_then(|inner| inner.strip_suffix(b"\"")).unwrap_or(token)
 }
 

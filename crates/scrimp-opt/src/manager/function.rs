@@ -150,6 +150,10 @@ impl Subject for Body<'_> {
         watch.functions_text(self.module, [&*self.func])
     }
 
+    fn show_to(&self, observer: super::Observer, pass: &str) {
+        observer(pass, self.module, self.func);
+    }
+
     fn verify(&self) -> Result<(), VerifyError> {
         verify_function(self.func, self.module)
     }

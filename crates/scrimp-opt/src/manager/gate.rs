@@ -30,6 +30,11 @@ impl Gate {
         Gate { disabled, limit, ..Gate::default() }
     }
 
+    /// A gate for another compilation, which is closed to these passes too and has no limit.
+    pub fn also_disabling(&self, passes: &[&str]) -> Gate {
+        Gate::new(self.disabled.iter().cloned().chain(passes.iter().map(|&pass| pass.to_owned())).collect(), None)
+    }
+
     /// The command-line options that make such a gate.
     pub fn flags(&self) -> impl Iterator<Item = String> {
         let disabled = self.disabled.iter().map(|name| format!("--disable-pass={name}"));

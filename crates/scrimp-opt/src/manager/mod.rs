@@ -17,7 +17,7 @@ pub use crash::Crash;
 pub use gate::Gate;
 pub use pipeline::{PIPELINE_WORDS, Pipeline, PipelineError, closest_name};
 pub use report::Report;
-pub use watch::{ChangeStyle, Selection, Watch};
+pub use watch::{ChangeStyle, Observer, Selection, Watch};
 
 use crate::analysis::call_graph::CallGraph;
 use crate::{Effort, Journal, Output, PassKind, SizeOracle};
@@ -42,6 +42,7 @@ pub struct PassManager<'a> {
     pub oracle: Option<&'a dyn SizeOracle>,
     pub gate: Option<&'a Gate>,
     pub watch: Watch,
+    pub observer: Option<Observer<'a>>,
 }
 
 /// Why a pipeline stopped. The module is then in no state to be used.
@@ -214,6 +215,10 @@ impl Subject for Wide<'_> {
             None => watch.module_text(self.module),
             Some(_) => watch.functions_text(self.module, self.bodies()),
         }
+    }
+
+    fn show_to(&self, observer: Observer, pass: &str) {
+        self.bodies().into_iter().for_each(|func| observer(pass, self.module, func));
     }
 
     fn verify(&self) -> Result<(), VerifyError> {

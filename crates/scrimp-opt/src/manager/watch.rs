@@ -27,6 +27,10 @@ pub struct Watch {
     pub remarks: bool,
 }
 
+/// Is given the name of each pass that has run, with each function that it may have changed. Several threads call it,
+/// but never for the same function at once.
+pub type Observer<'a> = &'a (dyn Fn(&str, &ModuleView, &Function) + Sync);
+
 /// Some passes.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -54,6 +58,7 @@ pub(super) trait Subject {
     fn name(&self) -> String;
     /// Its IR, unless the user wants to see none of it.
     fn text(&self, watch: &Watch) -> Option<String>;
+    fn show_to(&self, observer: Observer, pass: &str);
     fn verify(&self) -> Result<(), VerifyError>;
 }
 
@@ -108,6 +113,7 @@ impl PassManager<'_> {
         if transforms && watch.verify_each {
             subject.verify().map_err(|cause| RunError::Broke { pass, target: subject.name(), cause })?;
         }
+        self.observer.into_iter().filter(|_| transforms).for_each(|observer| subject.show_to(observer, pass));
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ mod opt;
 mod pages;
 mod programs;
 mod random_ir;
+mod rust;
 mod scripts;
 mod size;
 mod sizes;

@@ -17,6 +17,7 @@ static TICKS: AtomicU32 = AtomicU32::new(0);
 
 #[riscv_rt::entry]
 fn main() -> ! {
+    defmt::info!("booted");
     set_alarm();
     // SAFETY: no critical section is open.
     unsafe {

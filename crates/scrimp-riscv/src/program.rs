@@ -64,6 +64,8 @@ impl<'a> Program<'a> {
         let mut private = EntitySet::new();
         let mut waves = SecondaryMap::with_default(MAX_WAVES);
         let is_allowed = target.allows(MachinePass::PrivateConventions);
+        // Each wave ends with a thread waiting for the other.
+        let last_own_wave = if target.options.effort == scrimp_opt::Effort::Quick { 0 } else { MAX_WAVES };
         for id in graph.sccs().flatten().copied().filter(|_| is_allowed) {
             let is_exact = |call: &CallSite| {
                 let body = &module.bodies[call.caller];
@@ -80,7 +82,7 @@ impl<'a> Program<'a> {
             }
             let callees = graph.calls_in(id).iter().filter(|call| module[call.callee].intrinsic().is_none());
             let wave = callees.map(|call| waves[call.callee] + 1).max().unwrap_or(0);
-            waves[id] = if graph.calls_indirectly(id) { MAX_WAVES } else { wave.min(MAX_WAVES) };
+            waves[id] = if graph.calls_indirectly(id) || wave > last_own_wave { MAX_WAVES } else { wave };
         }
         let endless = endless_tail_callers(module, target.options.whole_program);
         let mut rigid = EntitySet::new();

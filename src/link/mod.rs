@@ -25,6 +25,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use bstr::ByteSlice;
 use scrimp_ir::Str;
@@ -91,6 +92,7 @@ struct Link<'a> {
     /// The sections that the back end has found to be singled out, for a bug report.
     singled_out: Arc<Mutex<BTreeSet<String>>>,
     history: Option<savings::History>,
+    start: Instant,
 }
 
 /// Why a link ended before its last step.
@@ -117,6 +119,7 @@ impl Link<'_> {
             output: line.path("output").or(script.output.clone()).unwrap_or("a.out".into()),
             placement: Arc::new(script.placement(&program_name)),
             singled_out: Arc::default(),
+            start: Instant::now(),
             settings,
             line,
             script,

@@ -16,6 +16,7 @@ use super::inputs::Object;
 use super::resolve::Resolution;
 use super::savings::History;
 use super::{Failure, Link};
+use crate::system::progress;
 use crate::{Diagnostic, Result, bug, pipeline};
 
 /// The machine code of the whole program.
@@ -67,14 +68,16 @@ impl Link<'_> {
         self.save_temporary("merged.ll", || scrimp_llvm::print::module(&module))?;
         if self.settings.report.is_some() {
             let (merged, mut remarks) = (module.clone(), Vec::new());
-            pipeline::optimize_with_remarks(&mut module, options, Some(&mut remarks))?;
+            progress::during(self.start, "optimizing", || {
+                pipeline::optimize_with_remarks(&mut module, options, Some(&mut remarks))
+            })?;
             let (optimized, options, resolution) = (module.clone(), options.clone(), resolution.clone());
             self.history = Some(History { merged, optimized, options, resolution, remarks });
         } else {
-            pipeline::optimize(&mut module, options)?;
+            progress::during(self.start, "optimizing", || pipeline::optimize(&mut module, options))?;
         }
         self.save_temporary("optimized.ll", || scrimp_llvm::print::module(&module))?;
-        pipeline::generate_code(module, options)
+        progress::during(self.start, "generating code", || pipeline::generate_code(module, options))
     }
 
     /// If `error` is internal, leaves the module that caused it. That is read again, since a copy would cost every link.

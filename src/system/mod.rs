@@ -4,6 +4,7 @@ mod cleanup;
 mod input;
 mod output;
 mod programs;
+pub mod progress;
 
 pub use cleanup::{Scratch, run_program};
 pub use input::{Input, read_module, without_byte_order_mark};

@@ -7,6 +7,7 @@ mod build;
 mod chart;
 mod isa;
 mod link_time;
+mod optimizer;
 mod program;
 mod run_time;
 pub mod scale;
@@ -36,6 +37,8 @@ const TABLES: &[(&str, MakeTable)] = &[
     ("march", size::isa_table),
     ("techniques", techniques::table),
     ("back-end", back_end::table),
+    ("opt", optimizer::table),
+    ("passes", optimizer::pass_table),
 ];
 
 const EFFORTS: [&str; 3] = ["quick", "normal", "max"];

@@ -131,7 +131,7 @@ impl Toolchain {
         self
     }
 
-    fn clang(isa: &'static Isa, name: &str, compile: &str, link: &str) -> Toolchain {
+    pub fn clang(isa: &'static Isa, name: &str, compile: &str, link: &str) -> Toolchain {
         let usual = "--target=riscv32-unknown-elf -ffunction-sections -fdata-sections -Oz -flto";
         let compiler = Tool::new(name, "clang-22", &format!("{usual} {} {compile}", isa.flags()));
         Toolchain { isa, compiler, linker: Tool::new(name, "ld.lld-22", &format!("{LLD} {link}")) }

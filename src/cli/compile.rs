@@ -53,6 +53,9 @@ pub struct Args {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Write each function's frame size to the section `.stack_sizes`
+    #[arg(long)]
+    stack_size_section: bool,
     /// Whether repeated instructions become shared routines
     #[arg(long, value_name = "WHEN", default_value = "always", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "always", value_parser = ["always", "never"])]
@@ -160,6 +163,7 @@ impl Args {
             relax_gp: self.relax_gp,
             outline: self.enable_machine_outliner == "always",
             sections: SectionPolicy { function_sections, data_sections, singled_out },
+            stack_sizes: self.stack_size_section,
             ..self.debugging.options(&[])?
         })
     }

@@ -40,6 +40,9 @@ struct Args {
     /// Write a page on the image's size and on what each technique saved. This links several times over
     #[arg(long, value_name = "FILE", require_equals = true)]
     scrimp_report: Option<PathBuf>,
+    /// Write each function's frame size to the section `.stack_sizes`
+    #[arg(long)]
+    scrimp_stack_sizes: bool,
     /// How many threads to use; `--threads=N` sets this too [default: one per core]
     #[arg(long, value_name = "N", require_equals = true)]
     scrimp_threads: Option<NonZeroUsize>,
@@ -68,6 +71,8 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
         let (name, value) = option.split_once_str("=").map_or((option, None), |(name, value)| (name, Some(value)));
         match name {
             b"save-temps" => ours.push("--save-temps".into()),
+            // What clang passes for `-fstack-size-section`.
+            b"plugin-opt" if value == Some(b"-stack-size-section") => ours.push("--scrimp-stack-sizes".into()),
             // lld's option, which GNU ld would refuse.
             b"threads" => {
                 let count = value.map(|count| count.to_os_str_lossy().into_owned()).or_else(|| words.next());
@@ -83,7 +88,11 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
     super::use_threads(args.scrimp_threads)?;
 
     let asks_version = theirs.iter().any(|word| word == "--version");
-    let options = scrimp_riscv::Options { effort: args.scrimp_effort, ..args.debugging.options(&[])? };
+    let options = scrimp_riscv::Options {
+        effort: args.scrimp_effort,
+        stack_sizes: args.scrimp_stack_sizes,
+        ..args.debugging.options(&[])?
+    };
     let settings = Settings {
         options,
         linker: args.scrimp_linker,

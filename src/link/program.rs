@@ -107,6 +107,8 @@ impl Link<'_> {
             pic: (!line.has(&["relocatable"])).then(|| line.has(&["shared"]) || line.switch("pie") == Some(true)),
             relax: line.switch("relax").filter(|relax| !relax),
             relax_gp: self.linker.relaxes_gp(line) && self.inputs.is_wanted(global_pointer),
+            // rustc's `-Z emit-stack-sizes` leaves no trace in bitcode, but its users must keep the section by name.
+            stack_sizes: self.settings.options.stack_sizes || self.placement.mentions(".stack_sizes"),
             sections: SectionPolicy { function_sections: true, data_sections: true, singled_out: Some(singled_out) },
             ..self.settings.options.clone()
         }

@@ -4,6 +4,7 @@ mod browser;
 mod build;
 mod comparisons;
 mod compile;
+mod debug_info;
 mod debugging;
 mod determinism;
 mod failures;

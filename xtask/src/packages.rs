@@ -17,6 +17,7 @@ pub const FOR_TESTS: &[Package] = &[
     ("lld-22", "ld.lld-22"),
     ("llvm-22", "llc-22"),
     ("qemu-user", "qemu-riscv32"),
+    ("gdb-multiarch", "gdb-multiarch"),
     ("z3", "z3"),
     ("chromium", "chromium"),
     ("npm", "npm"),

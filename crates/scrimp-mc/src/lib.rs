@@ -3,6 +3,7 @@
 
 mod assembler;
 mod assembly;
+pub mod dwarf;
 mod error;
 mod inst;
 mod isa;

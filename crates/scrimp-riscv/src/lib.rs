@@ -6,6 +6,7 @@
 mod code;
 mod convention;
 mod costs;
+mod debug;
 mod emit;
 mod error;
 mod frame;

@@ -5,6 +5,7 @@ use scrimp_ir::Md;
 use scrimp_mc::{Inst, Opcode, Reg};
 
 use crate::code::{Asm, Block, Callee, Code, Exit, Liveness, Op};
+use crate::frame::Frame;
 use crate::program::{Sym, Unit};
 use crate::regs::RegSet;
 
@@ -61,6 +62,8 @@ pub struct Listing {
     pub asms: Vec<Asm>,
     /// A register that is free for jumps beyond the reach of `jal`.
     pub scratch: Option<Reg>,
+    /// `None` for lines that were cut out of functions.
+    pub frame: Option<Frame>,
 }
 
 /// Which sizes to count with.
@@ -141,6 +144,7 @@ impl Listing {
             label_count: code.blocks.len() as u32,
             asms: code.asms.clone(),
             scratch: code.scratch,
+            frame: Some(code.frame),
             ..Listing::default()
         };
         let mut positions = SecondaryMap::<Block, usize>::with_capacity(code.blocks.len());

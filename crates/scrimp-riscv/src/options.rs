@@ -28,6 +28,8 @@ pub struct Options {
     pub whole_program: bool,
     /// How sections are named.
     pub sections: SectionPolicy,
+    /// Whether a `.stack_sizes` section tells each function's frame size.
+    pub stack_sizes: bool,
     /// Whether the symbolic checker judges every register allocation.
     pub check: bool,
     /// Whether an optimizer that runs with these options verifies the IR after every pass.
@@ -49,6 +51,7 @@ impl Default for Options {
             outline: true,
             whole_program: false,
             sections: SectionPolicy::default(),
+            stack_sizes: false,
             check: cfg!(debug_assertions),
             verify_each: false,
             gate: Arc::default(),

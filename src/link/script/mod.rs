@@ -127,6 +127,11 @@ impl Placement {
         is_ordered || self.rule_of(section) != self.rule_of(&[family, NO_PARTICULAR_NAME.as_bytes()].concat())
     }
 
+    /// Whether some rule spells out this section's name.
+    pub fn mentions(&self, section: &str) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.0).any(|pattern| pattern.as_str().starts_with(section))
+    }
+
     /// A section name that stays in the image exactly if something refers to it.
     pub fn collectable_section(&self) -> String {
         let names = [".text", ".rodata", ".data", ".bss"].map(|family| format!("{family}{NO_PARTICULAR_NAME}"));

@@ -312,6 +312,13 @@ pub enum Cfi {
     ReturnColumn(Reg),
     /// The function is entered by a trap, not by a call.
     SignalFrame,
+    /// Where this description goes, whatever the assembly says of the others. Assembly text has no such directive.
+    Tables {
+        /// To `.eh_frame`.
+        eh_frame: bool,
+        /// To `.debug_frame`.
+        debug_frame: bool,
+    },
     /// Raw DWARF instructions.
     Escape(Bytes),
 }

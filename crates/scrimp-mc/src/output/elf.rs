@@ -37,8 +37,8 @@ impl Layout<'_> {
     pub fn to_elf(&self) -> Result<Vec<u8>, Error> {
         let assembly = self.assembly;
         let frame_sections = [
-            (assembly.eh_frame, true, SectionSpec::new(".eh_frame", SectionKind::PROGBITS, SectionFlags::ALLOC)),
-            (assembly.debug_frame, false, SectionSpec::named(".debug_frame")),
+            (true, SectionSpec::new(".eh_frame", SectionKind::PROGBITS, SectionFlags::ALLOC)),
+            (false, SectionSpec::named(".debug_frame")),
         ];
         let (mut parts, mut contents) = (Vec::new(), Vec::new());
         for ((id, section), layout) in assembly.sections().zip(&self.sections) {
@@ -46,7 +46,11 @@ impl Layout<'_> {
             parts.push(Part { spec: &section.spec, size: layout.size(), alignment: layout.alignment });
         }
         let procedures = find_procedures(self)?;
-        for (_, is_eh, spec) in frame_sections.iter().filter(|section| section.0 && !procedures.is_empty()) {
+        for (table, (is_eh, spec)) in frame_sections.iter().enumerate() {
+            let procedures: Vec<_> = procedures.iter().filter(|procedure| procedure.tables[table]).collect();
+            if procedures.is_empty() {
+                continue;
+            }
             let frames = encode_frames(self, &procedures, SectionId(parts.len() as u32), *is_eh)?;
             parts.push(Part { spec, size: frames.bytes.len() as u32, alignment: 4 });
             contents.push(frames);

@@ -35,6 +35,8 @@ pub(super) struct Procedure {
     end: u32,
     steps: Vec<(u32, Cfi)>,
     common: Common,
+    /// Whether it goes to `.eh_frame`, and whether to `.debug_frame`.
+    pub tables: [bool; 2],
 }
 
 /// What procedures must agree on to share a CIE.
@@ -54,7 +56,8 @@ pub(super) fn find_procedures(layout: &Layout) -> Result<Vec<Procedure>, Error> 
             match (step, &mut open) {
                 (Cfi::StartProc, None) => {
                     let common = Common { return_column: Reg::RA, is_signal_frame: false };
-                    open = Some(Procedure { section: id, start: index, end: index, steps: Vec::new(), common });
+                    let tables = [layout.assembly.eh_frame, layout.assembly.debug_frame];
+                    open = Some(Procedure { section: id, start: index, end: index, steps: Vec::new(), common, tables });
                 }
                 (Cfi::StartProc, Some(_)) => return fault(index, "the previous `.cfi_startproc` is still open"),
                 (_, None) => return fault(index, "this directive needs a `.cfi_startproc` before it"),
@@ -63,6 +66,7 @@ pub(super) fn find_procedures(layout: &Layout) -> Result<Vec<Procedure>, Error> 
                 }
                 (Cfi::ReturnColumn(reg), Some(procedure)) => procedure.common.return_column = reg,
                 (Cfi::SignalFrame, Some(procedure)) => procedure.common.is_signal_frame = true,
+                (Cfi::Tables { eh_frame, debug_frame }, Some(procedure)) => procedure.tables = [eh_frame, debug_frame],
                 (_, Some(procedure)) => procedure.steps.push((index, step)),
             }
         }
@@ -76,7 +80,7 @@ pub(super) fn find_procedures(layout: &Layout) -> Result<Vec<Procedure>, Error> 
 /// Encodes the section that will have the id `own`.
 pub(super) fn encode_frames(
     layout: &Layout,
-    procedures: &[Procedure],
+    procedures: &[&Procedure],
     own: SectionId,
     is_eh: bool,
 ) -> Result<Contents, Error> {
@@ -119,8 +123,9 @@ impl FrameWriter<'_> {
         let bytes = &mut self.out.bytes;
         bytes.push(1);
         if self.is_eh {
-            bytes.extend(if common.is_signal_frame { &b"zRS"[..] } else { b"zR" });
+            bytes.extend(b"zR");
         }
+        bytes.extend(common.is_signal_frame.then_some(b'S'));
         bytes.extend([0, 1, DATA_ALIGNMENT as u8 & 0x7f, common.return_column.0]);
         if self.is_eh {
             bytes.extend([1, DW_EH_PE_PCREL_SDATA4]);
@@ -234,7 +239,7 @@ impl FrameWriter<'_> {
                 bytes.push(DW_CFA_RESTORE_STATE);
             }
             Cfi::Escape(raw) => bytes.extend_from_slice(self.layout.assembly.bytes(raw)),
-            Cfi::StartProc | Cfi::EndProc | Cfi::ReturnColumn(_) | Cfi::SignalFrame => {}
+            Cfi::StartProc | Cfi::EndProc | Cfi::ReturnColumn(_) | Cfi::SignalFrame | Cfi::Tables { .. } => {}
         }
         Ok(())
     }

@@ -28,7 +28,11 @@ impl Assembly {
         let underscores = self.named_symbols().filter_map(|(_, name, _)| name.strip_prefix(b".L"));
         let underscores = underscores.map(|rest| rest.iter().take_while(|&&byte| byte == b'_').count()).max();
         let label_prefix = format!(".L{}", "_".repeat(underscores.unwrap_or(0) + 1));
+        // Text can only send all frame descriptions to the same tables.
+        let procedures = super::frames::find_procedures(&layout)?;
+        let frame_tables = [0, 1].map(|table| procedures.iter().any(|procedure| procedure.tables[table]));
         let mut printer = Printer {
+            frame_tables,
             layout: &layout,
             assembly: self,
             label_prefix,
@@ -102,6 +106,8 @@ struct Printer<'a> {
     /// No named symbol starts with this.
     label_prefix: String,
     extra_labels: usize,
+    /// Whether frame descriptions go to `.eh_frame`, and whether to `.debug_frame`.
+    frame_tables: [bool; 2],
     isa: Isa,
     out: String,
 }
@@ -120,8 +126,8 @@ impl Printer<'_> {
         if let Some(name) = &assembly.file_name {
             line!(self, ".file {}", string_literal(name));
         }
-        if assembly.debug_frame {
-            line!(self, ".cfi_sections {}.debug_frame", if assembly.eh_frame { ".eh_frame, " } else { "" });
+        if let [eh_frame, true] = self.frame_tables {
+            line!(self, ".cfi_sections {}.debug_frame", if eh_frame { ".eh_frame, " } else { "" });
         }
     }
 
@@ -309,7 +315,7 @@ impl Printer<'_> {
                 line!(self, ".org {}, {fill}", self.expression(place)?);
             }
             Item::Options(isa) => self.options(isa),
-            Item::Cfi(step) if self.assembly.eh_frame || self.assembly.debug_frame => self.cfi(step),
+            Item::Cfi(step) if self.frame_tables.contains(&true) => self.cfi(step),
             Item::Cfi(_) => {}
         }
         Ok(())
@@ -368,6 +374,7 @@ impl Printer<'_> {
             Cfi::RestoreState => "restore_state".to_owned(),
             Cfi::ReturnColumn(reg) => format!("return_column {reg}"),
             Cfi::SignalFrame => "signal_frame".to_owned(),
+            Cfi::Tables { .. } => return,
             Cfi::Escape(bytes) => {
                 let numbers: Vec<_> = self.assembly.bytes(bytes).iter().map(|byte| format!("{byte:#x}")).collect();
                 format!("escape {}", numbers.join(", "))

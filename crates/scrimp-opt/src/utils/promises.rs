@@ -1,8 +1,8 @@
 //! Which flags, metadata and call attributes survive when an instruction stands in for another, or is speculated.
 
 use scrimp_ir::{
-    Access, Align, AttrKind, AttrSet, Attribute, Attributes, CallInfo, Context, Function, Inst, Md, MdData, Metadata,
-    ModuleView, Op, TailKind,
+    Access, Align, AttrKind, AttrSet, Attribute, Attributes, CallInfo, Context, Function, Inst, Location, Md, MdData,
+    Metadata, ModuleView, Op, TailKind,
 };
 
 /// Attributes that only promise something, so that a call is still right without them.
@@ -70,8 +70,32 @@ pub fn bare_op(ctx: &Context, op: Op) -> Op {
     }
 }
 
-/// Leaves `kept` only the promises that `other` makes too. They must have the same [`bare_op`].
+/// Leaves `kept` only the promises that `other` makes too, and only as much of its place in the source as they share.
+/// They must have the same [`bare_op`].
 pub fn merge_promises(func: &mut Function, module: &ModuleView, kept: Inst, other: Inst) {
+    if let Some(own) = func.location(kept).filter(|&own| Some(own) != func.location(other)) {
+        func.set_location(kept, common_location(&module.metadata, own, func.location(other)));
+    }
+    keep_common_promises(func, module, kept, other);
+}
+
+/// The innermost inlined call that both places are in, at line 0 unless they agree there. A call keeps a scope in this
+/// way, which inlining needs.
+fn common_location(metadata: &Metadata, own: Md, other: Option<Md>) -> Option<Md> {
+    let [own, other] = [Some(own), other].map(|start| {
+        let place = |node: Option<Md>| metadata.location(node?);
+        std::iter::successors(place(start), |inner| place(inner.inlined_at)).collect::<Vec<_>>()
+    });
+    let shared = own.iter().rev().zip(other.iter().rev()).take_while(|(own, other)| own.inlined_at == other.inlined_at);
+    let (own, line) = match shared.last() {
+        Some((own, other)) => (own, if (own.scope, own.line) == (other.scope, other.line) { own.line } else { 0 }),
+        None => (own.last()?, 0),
+    };
+    let merged = Location { line, column: 0, distinct: false, atom_group: 0, atom_rank: 0, ..**own };
+    Some(metadata.add(MdData::Location(merged)))
+}
+
+fn keep_common_promises(func: &mut Function, module: &ModuleView, kept: Inst, other: Inst) {
     let ctx = &*module.ctx;
     match (func.op(kept), func.op(other)) {
         (first, second) if first == second => {}
@@ -96,7 +120,7 @@ pub fn replace_redundant(func: &mut Function, module: &ModuleView, redundant: In
         // The alignment holds whoever uses the result.
         merge_flags_and_metadata(func, module, kept, redundant);
     } else {
-        merge_promises(func, module, kept, redundant);
+        keep_common_promises(func, module, kept, redundant);
     }
     func.replace_inst(redundant, kept);
 }

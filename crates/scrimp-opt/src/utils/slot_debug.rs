@@ -1,7 +1,9 @@
 //! Keeps source variables visible when the stack slots that `#dbg_declare` names are promoted or split.
 
 use rustc_hash::FxHashMap;
-use scrimp_ir::{DebugRecord, DebugRecordKind, Function, Inst, Md, MdData, ModuleView, Op, Type, Value};
+use scrimp_ir::{
+    Attachments, DebugRecord, DebugRecordKind, Field, Function, Inst, Md, MdData, ModuleView, Op, Str, Type, Value,
+};
 use smallvec::{SmallVec, smallvec};
 
 const DW_OP_DEREF: u64 = 0x06;
@@ -78,6 +80,22 @@ pub fn split_declarations(func: &mut Function, module: &ModuleView, splits: &FxH
             }
         }
     });
+}
+
+/// The attachments for a new global that takes over `size` bytes at `offset` of one that had `whole`.
+pub fn describe_part(module: &ModuleView, whole: Attachments, offset: u64, size: u64) -> Attachments {
+    let (offset, size) = (offset.saturating_mul(8), size.saturating_mul(8));
+    let part = |&(kind, node): &(Str, Md)| {
+        let mut description = module.metadata.debug_node(node)?.clone();
+        let total = size_in_bits(module, description.node("var")?)?;
+        let is_plain = module.metadata[description.node("expr")?] == MdData::Expression([].into());
+        (is_plain && size < total && offset <= total - size).then(|| {
+            let steps = module.metadata.add(MdData::Expression([DW_OP_LLVM_FRAGMENT, offset, size].into()));
+            description.set("expr", Field::Node(Some(steps)));
+            (kind, module.metadata.add(MdData::Debug(description)))
+        })
+    };
+    module.ctx.attach(&module.ctx.attached(whole).iter().filter_map(part).collect::<Vec<_>>())
 }
 
 /// Replaces each declaration of a slot by the records that `rewrite` adds to the list.

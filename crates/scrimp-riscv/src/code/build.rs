@@ -90,7 +90,12 @@ impl Builder<'_> {
                 unreachable!("a block ends with a node")
             };
             self.instrs.reserve(steps.len());
-            steps.iter().try_for_each(|step| self.step(step))?;
+            // Moves count to the node that they prepare.
+            for run in steps.split_inclusive(|step| matches!(step, Step::Node { .. })) {
+                let served = if let Some(Step::Node { node, .. }) = run.last() { node } else { node };
+                self.location = self.func.nodes[*served].location;
+                run.iter().try_for_each(|step| self.step(step))?;
+            }
             let target = |index: usize| number(data.edges[index].target);
             let exit = match self.func.op(*node) {
                 ssa::Op::Jump => Exit::Jump(target(0)),
@@ -161,7 +166,6 @@ impl Builder<'_> {
 
     fn node(&mut self, node: Val, args: &[Reg], defs: &[Reg]) -> Result<(), FarSlots> {
         let data = &self.func.nodes[node];
-        self.location = data.location;
         let (arg, pinned) =
             (|index: usize| args.get(index).copied().unwrap_or_default(), data.effect == Effect::Pinned);
         match data.op {

@@ -123,7 +123,10 @@ impl Code {
                     && arm.instrs.iter().all(is_harmless)
                 {
                     let instrs = std::mem::take(&mut self.blocks[targets[side]].instrs);
-                    self.blocks[block].instrs.extend(instrs);
+                    // They now run on the other path too, where a breakpoint on their line must not stop.
+                    self.blocks[block]
+                        .instrs
+                        .extend(instrs.into_iter().map(|instr| super::Instr { location: None, ..instr }));
                     live.set_at_start(targets[side], live.at_start(next));
                     break;
                 }

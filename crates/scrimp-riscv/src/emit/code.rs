@@ -53,13 +53,18 @@ impl Emitter<'_> {
             (lines, _) => lines,
         };
         let (labels, entries) = (self.out.new_labels(listing.label_count), listing.table_entries(&piece.unit));
+        let mut description = self.describer.open(&mut self.out, piece, section);
         let mut writer = Writer { emitter: self, piece, section, labels, entries, tables: Vec::new() };
-        lines.iter().try_for_each(|line| writer.line(line))?;
+        for (index, line) in lines.iter().enumerate() {
+            writer.emitter.describer.line(&mut writer.emitter.out, &mut description, index);
+            writer.line(line)?;
+        }
         if lines.iter().all(|line| line.kind == Kind::Stop) {
             writer.push(Inst::new(Opcode::Unimp));
         }
         let end = writer.emitter.out.label_here(section);
         writer.emitter.out.symbol_mut(symbol).size = SymbolSize::Until(end);
+        writer.emitter.describer.close(&mut writer.emitter.out, description, end);
         writer.write_tables();
         Ok(())
     }

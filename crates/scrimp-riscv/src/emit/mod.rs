@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use scrimp_ir::{self as ir, GlobalId, GlobalKind, Linkage, ModuleView};
 use scrimp_mc::{Assembly, Binding, Definition, SectionSpec, SymbolId, SymbolKind, Visibility};
 
+use crate::debug::Describer;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::program::{Program, Sym};
@@ -48,6 +49,7 @@ pub fn finish(assembly: Assembly, program: &Program, image: &Image) -> Result<As
         globals: SecondaryMap::new(),
         others: FxHashMap::default(),
         unique: 0,
+        describer: Describer::new(program, image),
     };
     for (index, piece) in image.pieces.iter().enumerate() {
         emitter.piece(piece, image.pieces.get(index + 1)).map_err(|error| error.within(module.name(piece.unit.id)))?;
@@ -59,6 +61,7 @@ pub fn finish(assembly: Assembly, program: &Program, image: &Image) -> Result<As
         emitter.global(id, &module[id]).map_err(|error| error.within(module.name(id)))?;
     }
     emitter.define_lost_labels();
+    emitter.describer.finish(&mut emitter.out, |id| emitter.globals[id]);
     emitter.out.add_section(SectionSpec::named(".note.GNU-stack"));
     Ok(emitter.out)
 }
@@ -73,6 +76,7 @@ struct Emitter<'a> {
     others: FxHashMap<Sym, SymbolId>,
     /// Counts the sections and assembly blocks that need a number of their own.
     unique: u32,
+    describer: Describer<'a>,
 }
 
 impl Emitter<'_> {

@@ -13,6 +13,7 @@ use scrimp_opt::utils::repeats::{UNIQUE, for_each_repeat};
 
 use super::{Image, JAL_REACH, Map, Piece, SHORT_REACH};
 use crate::code::{Callee, Op};
+use crate::debug::sharing;
 use crate::listing::{Kind, Label, Line, Listing, Measure};
 use crate::program::Sym;
 use crate::regs::RegSet;
@@ -104,10 +105,10 @@ pub fn outline(image: &mut Image, effort: Effort) -> bool {
 /// Gives equal lines equal numbers. A branch is spelled by how many lines it skips.
 fn spell(image: &Image, map: &Map) -> (Vec<u32>, Vec<Place>) {
     let (mut text, mut places) = (Vec::new(), Vec::new());
-    let mut numbers = FxHashMap::<(Kind, Isa), u32>::default();
+    let mut numbers = FxHashMap::<(Kind, Isa, i32), u32>::default();
     for (number, piece) in image.pieces.iter().enumerate().filter(|(_, piece)| piece.unit.may_share_code()) {
         let (listing, first) = (&piece.listing, places.len());
-        let label_lines = listing.label_lines();
+        let (label_lines, ending_class) = (listing.label_lines(), sharing::ending_class(piece));
         let sizes = map.lines[number].windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) as u8);
         // A call is short if its target is near.
         let sizes = sizes.zip(&listing.lines).zip(&map.lines[number]).map(|((size, line), &address)| {
@@ -131,6 +132,7 @@ fn spell(image: &Image, map: &Map) -> (Vec<u32>, Vec<Place>) {
         for (line, index) in listing.lines.iter().zip(0u32..) {
             let kind = match (line.kind, line.kind.target().map(|target| label_lines[target])) {
                 (Kind::Symbol(_) | Kind::Table { .. } | Kind::Stop | Kind::Op(Op::Asm { .. }), _) => None,
+                (kind, _) if sharing::loses_stack(kind) => None,
                 (kind, Some(target)) => {
                     let span = &mut places[first + target as usize].span;
                     *span = (span.0.min(index), span.1.max(index));
@@ -140,10 +142,10 @@ fn spell(image: &Image, map: &Map) -> (Vec<u32>, Vec<Place>) {
                 }
                 (kind, None) => Some(kind.with_target(Label::from_u32(0))),
             };
-            let next = numbers.len() as u32;
+            let (next, class) = (numbers.len() as u32, if line.kind.falls_through() { 0 } else { ending_class });
             text.push(
                 kind.filter(|_| !line.unique)
-                    .map_or(UNIQUE, |kind| *numbers.entry((kind, piece.unit.isa)).or_insert(next)),
+                    .map_or(UNIQUE, |kind| *numbers.entry((kind, piece.unit.isa, class)).or_insert(next)),
             );
         }
         text.push(UNIQUE);
@@ -222,6 +224,7 @@ impl Outliner<'_, '_> {
             |link: Reg| open.iter().copied().filter(move |&start| !self.line(start as usize).live.contains(link));
         if let Kind::Op(Op::Call { callee, link, .. }) = last
             && !touched.contains(link)
+            && body().all(sharing::keeps_stack)
         {
             let sym = if let Callee::Direct(sym) = callee { Some(sym) } else { None };
             let starts =
@@ -321,6 +324,7 @@ fn apply(image: &mut Image, places: &[Place], plans: &[(usize, Plan)]) {
         };
         for &start in starts {
             let (Place { piece, line, .. }, first) = (places[start as usize], run(start)[0]);
+            let first = Line { location: sharing::stand_in_location(run(start)), ..first };
             edits[piece as usize].push(match form {
                 Form::Tail if start as usize == home => {
                     (line, 0, Line { kind: Kind::Symbol(sym), ..lines[0] }, Some(lines.clone()))

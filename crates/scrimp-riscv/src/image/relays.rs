@@ -133,7 +133,8 @@ pub fn relay_calls(image: &mut Image) {
             if is_new {
                 additions[spot.piece].push(line(Kind::JumpOut(target)));
             } else {
-                image.pieces[spot.piece].listing.lines[spot.line].live |= live;
+                let jump = &mut image.pieces[spot.piece].listing.lines[spot.line];
+                (jump.live, jump.location) = (jump.live | live, None);
             }
         }
     }
@@ -173,6 +174,9 @@ pub fn relay_branches(piece: &mut Piece) {
                 let (label, model) = (listing.new_label(), listing.lines[label_lines[target] as usize]);
                 for user in routes.far[users].iter().filter(|user| kept.binary_search(user).is_err()) {
                     listing.lines[user.line].kind = listing.lines[user.line].kind.with_target(label);
+                }
+                if !is_new {
+                    listing.lines[spot.line].location = None;
                 }
                 let kinds = [Kind::Label(label)].into_iter().chain(is_new.then_some(Kind::Jump(target)));
                 additions.extend(kinds.map(|kind| (spot.line, is_new, Line { kind, ..model })));

@@ -15,12 +15,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use scrimp_ir::{
-    Attachments, AttrKind, Builder, Const, Function, Global, GlobalId, GlobalKind, ModRef, Module, Op, Position, Type,
-    UnnamedAddr, Use, Variable, fold,
+    AttrKind, Builder, Const, Function, Global, GlobalId, GlobalKind, ModRef, Module, Op, Position, Type, UnnamedAddr,
+    Use, Variable, fold,
 };
 
 use crate::Environment;
 use crate::utils::promises::drop_alias_metadata;
+use crate::utils::slot_debug::describe_part;
 use usage::{Touch, Usage};
 
 /// The bytes of data that splitting must save for each further variable, whose address takes code to make.
@@ -230,7 +231,8 @@ impl Subject<'_> {
         let mut pieces = BTreeMap::new();
         for (offset, (ty, initial)) in fields {
             let mut piece = whole.clone();
-            (piece.value_type, piece.attachments) = (ty, Attachments::EMPTY);
+            let described = describe_part(self.module, whole.attachments, offset, self.module.layout.size_of(&ctx, ty));
+            (piece.value_type, piece.attachments) = (ty, described);
             piece.align = Some(align.at_offset(offset));
             piece.kind = GlobalKind::Variable(Variable { init: Some(initial), ..whole.as_variable()?.clone() });
             let piece = self.module.add_global(piece);

@@ -55,3 +55,27 @@ fn a_closed_pipe_is_no_error() {
     let input = Stdio::from(std::fs::File::open(project.path("main.o")).unwrap());
     finish(project.command(SCRIMP).arg("compile").stdin(input).stdout(writer)).succeeds();
 }
+
+/// So many values cross so many blocks that the allocator settles for rough lives. Those that are read early in the
+/// loop must still survive its later half.
+#[test]
+fn values_survive_in_a_function_too_large_for_exact_lives() {
+    let each = |count: u32, piece: fn(u32) -> String| (0..count).map(piece).collect::<String>();
+    let branches = each(400, |index| format!("if (seed == {index}) seed = {};", index + 1));
+    let source = format!(
+        "volatile unsigned seed = 1000, total;
+        int main(void) {{
+          {} for (volatile int round = 0; round < 3; round++) {{ {branches} {} {} {branches} {} }}
+          return total % 251;
+        }}",
+        each(300, |index| format!("unsigned outer{index} = seed++;")),
+        each(300, |index| format!("total += outer{index};")),
+        each(100, |index| format!("unsigned inner{index} = seed++;")),
+        each(100, |index| format!("total += inner{index};")),
+    );
+    let project = Project::new();
+    project.bitcode("main", &source);
+    project.run("scrimp compile main.o --effort=quick --verify-machineinstrs -o direct.o").succeeds();
+    let total = 3 * (1000..1300).sum::<i32>() + (1300..1600).sum::<i32>();
+    assert_eq!(link_and_run(&project, "direct.o"), Some(total % 251));
+}

@@ -14,7 +14,7 @@ use crate::tuning::Tuning;
 const MAX_COMPANIONS: usize = 12;
 /// The points that displacing may look at, for each point of the function and round, at the least patience.
 const WORK_PER_POINT: i64 = 60;
-/// A life that stretches over more points takes too long to move for a gain, or to place once the work is spent.
+/// A life that stretches over more points takes too long to trade registers with, or to place once the work is spent.
 const VAST_LIFE: u32 = 16_384;
 const IMPOSSIBLE: i32 = i32::MIN / 4;
 
@@ -135,14 +135,15 @@ impl Search {
         let present = if is_placed { group.iter().map(|&var| self.remove(var)).sum() } else { IMPOSSIBLE };
         let removed = self.trail.len();
         let (offer, allowed) = (self.offer(group), self.allowed(group));
-        let gives_up = self.work_left < 0 && offer.spilled != IMPOSSIBLE && group.iter().any(|&var| self.is_vast(var));
+        let is_vast = group.iter().any(|&var| self.is_vast(var));
+        let gives_up = is_vast && self.work_left < 0 && offer.spilled != IMPOSSIBLE;
         let free = self.free(group, if gives_up { RegSet::EMPTY } else { allowed });
         let (spot, score) = self.best_spot(&offer, free);
         let (to_beat, mut taken) = (present.max(score), allowed - free);
         // Who cannot live in the frame tries every register.
         for _ in 0..if to_beat == IMPOSSIBLE { 64 } else { 1 + self.patience } {
             let Some((reg, _)) = self.best_register(&offer, taken).filter(|best| best.1 > to_beat) else { break };
-            if self.work_left < 0 && to_beat > IMPOSSIBLE {
+            if (is_vast || self.work_left < 0) && to_beat > IMPOSSIBLE {
                 break;
             }
             taken -= reg;

@@ -2,7 +2,7 @@
 
 const HEADER: &str = r#"target datalayout = "e-m:e-p:32:32-i64:64-n32-S128"
 target triple = "riscv32-unknown-unknown-elf"
-@port = global [64 x i32] zeroinitializer
+@port = external global [64 x i32]
 declare i32 @outside(i32)
 attributes #0 = { minsize optsize nounwind "target-features"="+32bit,+a,+c,+m,+relax" }
 "#;

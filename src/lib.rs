@@ -14,6 +14,7 @@ mod explore;
 mod image;
 pub mod link;
 pub mod pipeline;
+pub mod remarks;
 mod report;
 pub mod system;
 mod target;

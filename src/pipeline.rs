@@ -47,7 +47,7 @@ pub fn object_file(assembly: &Assembly) -> Result<Vec<u8>> {
     encoded.map_err(|crash| bug::report(crash.within("encode", "the module")))?.map_err(Diagnostic::error)
 }
 
-fn log(text: String) {
+pub(crate) fn log(text: String) {
     // If standard error is closed there is nobody left to tell.
     let _ = std::io::stderr().write_all(text.as_bytes());
 }

@@ -114,6 +114,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let settings = Settings {
         options,
+        remarks: None,
         linker: Some(linker.path.into()),
         save_temps: args.save_temps,
         forbidden: args.forbid,

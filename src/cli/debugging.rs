@@ -36,7 +36,10 @@ impl Debugging {
     /// The default options, as these change them. `extra` are passes beside the built-in ones.
     pub fn options(&self, extra: &[Pass]) -> Result<Options> {
         let on_ir = extra.iter().chain(PASSES).map(|pass| pass.name);
-        let known = on_ir.chain(MachinePass::ALL.iter().map(|pass| pass.name())).chain(TECHNIQUES);
+        let known = on_ir
+            .chain(MachinePass::ALL.iter().map(|pass| pass.name()))
+            .chain(TECHNIQUES)
+            .chain(scrimp_opt::merge::TECHNIQUES.iter().copied());
         if let Some(name) = self.disable_pass.iter().find(|name| known.clone().all(|known| known != *name)) {
             let error = Diagnostic::error(format!("unknown pass `{name}`"));
             return Err(match closest_name(name, known) {

@@ -11,6 +11,7 @@ use scrimp_opt::Effort;
 
 use super::debugging::{Debugging, HEADING};
 use crate::link::{self, Settings};
+use crate::remarks::RemarkFormat;
 use crate::{Result, system};
 
 const EXAMPLES: &str = "\
@@ -43,6 +44,9 @@ struct Args {
     /// Write each function's frame size to the section `.stack_sizes`
     #[arg(long)]
     scrimp_stack_sizes: bool,
+    /// Show the decisions that passes explain
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    scrimp_remarks: Option<RemarkFormat>,
     /// How many threads to use; `--threads=N` sets this too [default: one per core]
     #[arg(long, value_name = "N", require_equals = true)]
     scrimp_threads: Option<NonZeroUsize>,
@@ -99,6 +103,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode> {
         save_temps: args.scrimp_save_temps,
         forbidden: args.scrimp_forbid,
         report: args.scrimp_report,
+        remarks: args.scrimp_remarks,
     };
     let status = link::link(theirs, &settings)?;
     // Build systems read the first line to learn which linker this is.

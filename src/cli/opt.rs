@@ -12,6 +12,7 @@ use scrimp_opt::{
 
 use super::debugging::Debugging;
 use crate::bug::{self, Rerun};
+use crate::remarks::RemarkFormat;
 use crate::system::{self, Input};
 use crate::{Diagnostic, Result};
 
@@ -102,8 +103,8 @@ struct WatchArgs {
     #[arg(long)]
     time_passes: bool,
     /// Show the decisions that passes explain
-    #[arg(long)]
-    remarks: bool,
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    remarks: Option<RemarkFormat>,
 }
 
 /// Runs the command, with `extra` passes beside the built-in ones.
@@ -140,6 +141,8 @@ pub fn run(args: Args, extra: &[Pass]) -> Result<ExitCode> {
         Diagnostic::warning(format!("there is no function `{function}` to show")).in_file(&name).print();
     }
 
+    let remarks = args.watch.remarks.unwrap_or(RemarkFormat::Text);
+    let show = |output| show(output, remarks);
     let oracle = scrimp_riscv::Oracle::new(&module, &options).ok();
     let oracle = oracle.as_ref().filter(|_| module.triple.starts_with("riscv32")).map(|oracle| oracle as _);
     let watch = Watch { verify_each: options.verify_each, ..args.watch.into() };
@@ -270,10 +273,10 @@ fn list_passes(extra: &[Pass]) -> String {
 }
 
 /// Text goes to standard error, as with `opt`, and files to the current folder.
-fn show(output: Output) -> Result<()> {
+fn show(output: Output, remarks: RemarkFormat) -> Result<()> {
     let text = match output {
         Output::Text(text) => text,
-        Output::Remark(remark) => format!("remark: {remark}\n"),
+        Output::Remark(remark) => remarks.line(&remark),
         Output::File { name, content } => {
             system::write_output(Path::new(&name), content.as_bytes())?;
             format!("Wrote {name}\n")
@@ -294,7 +297,7 @@ impl From<WatchArgs> for Watch {
             functions: args.filter_print_funcs,
             stats: args.stats,
             time_passes: args.time_passes,
-            remarks: args.remarks,
+            remarks: args.remarks.is_some(),
             ..Watch::default()
         }
     }

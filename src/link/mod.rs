@@ -48,6 +48,8 @@ const PROGRAM_OBJECT: &str = "scrimp-lto.o";
 pub struct Settings {
     /// The effort and the aids to debugging. The command line decides the rest.
     pub options: scrimp_riscv::Options,
+    /// How to show the decisions of passes, if at all.
+    pub remarks: Option<crate::remarks::RemarkFormat>,
     /// The real linker, by path or by name.
     pub linker: Option<OsString>,
     /// Whether the merged IR, the optimized IR and the object are kept beside the output.

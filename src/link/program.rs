@@ -66,15 +66,16 @@ impl Link<'_> {
     fn generate(&mut self, resolution: &Resolution, options: &Options) -> Result<Assembly> {
         let mut module = self.merge(resolution)?;
         self.save_temporary("merged.ll", || scrimp_llvm::print::module(&module))?;
-        if self.settings.report.is_some() {
-            let (merged, mut remarks) = (module.clone(), Vec::new());
-            progress::during(self.start, "optimizing", || {
-                pipeline::optimize_with_remarks(&mut module, options, Some(&mut remarks))
-            })?;
+        let format = self.settings.remarks.filter(|_| options.effort == self.settings.options.effort);
+        let (merged, mut remarks) = (self.settings.report.as_ref().map(|_| module.clone()), Vec::new());
+        let wanted = (merged.is_some() || format.is_some()).then_some(&mut remarks);
+        progress::during(self.start, "optimizing", || pipeline::optimize_with_remarks(&mut module, options, wanted))?;
+        if let Some(format) = format {
+            pipeline::log(remarks.iter().map(|remark| format.line(remark)).collect());
+        }
+        if let Some(merged) = merged {
             let (optimized, options, resolution) = (module.clone(), options.clone(), resolution.clone());
             self.history = Some(History { merged, optimized, options, resolution, remarks });
-        } else {
-            progress::during(self.start, "optimizing", || pipeline::optimize(&mut module, options))?;
         }
         self.save_temporary("optimized.ll", || scrimp_llvm::print::module(&module))?;
         progress::during(self.start, "generating code", || pipeline::generate_code(module, options))

@@ -11,6 +11,11 @@ use crate::{Gate, Journal, Output, Remark};
 pub trait SizeOracle: Sync {
     /// The bytes of machine code that a function compiles to.
     fn function_size(&self, func: &Function, module: &ModuleView) -> u32;
+
+    /// The same, once the sequences that repeat within the function are shared. This takes longer to find out.
+    fn outlined_size(&self, func: &Function, module: &ModuleView) -> u32 {
+        self.function_size(func, module)
+    }
 }
 
 scrimp_ir::keyword_enum! {

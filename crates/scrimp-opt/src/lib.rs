@@ -5,9 +5,11 @@
 
 pub mod analysis;
 mod context;
+pub mod cost;
 pub mod ipo;
 mod journal;
 mod manager;
+pub mod merge;
 mod pass;
 mod presets;
 pub mod print;

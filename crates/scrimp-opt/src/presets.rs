@@ -16,8 +16,8 @@ const TRIED: &str = "effort<max>(by-trial<licm+simplifycfg;sink>),\
 
 /// Passes that hide from the others what they need to see.
 /// Repeats are sought before the trials, which may treat two copies differently.
-const SHARE: &str =
-    "switch-to-lookup,simplifycfg,tailcallelim,constmerge,effort<normal>(loop-reroll,iroutliner,iroutliner)";
+const SHARE: &str = "switch-to-lookup,simplifycfg,tailcallelim,constmerge,effort<normal>(loop-reroll),\
+    merge-functions,effort<normal>(iroutliner,iroutliner)";
 
 /// What follows a change that is on trial, before it is measured. Only plain names may stand here.
 pub(crate) const TIDY: &[&str] = &["sroa", "early-cse", "instcombine", "simplifycfg", "gvn", "dse", "instcombine"];
@@ -33,6 +33,6 @@ pub(crate) fn size() -> String {
         inline,lower-constant-intrinsics,{WHOLE_PROGRAM},fixpoint<1>({SIMPLIFY}),\
         effort<normal>(fixpoint<2>({SIMPLIFY}),argpromotion,specialize,{round},inline,{round}),\
         effort<max>(fixpoint<2>(argpromotion,specialize,{round},inline,{round})),\
-        {SHARE},{TRIED},effort<max>({TRIED}),choose-extensions,globaldce"
+        {SHARE},{TRIED},effort<max>({TRIED}),effort<normal>(branch-fusion<wide>),choose-extensions,globaldce"
     )
 }

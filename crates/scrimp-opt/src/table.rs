@@ -57,6 +57,11 @@ pub const PASSES: &[Pass] = &[
 
     // Trials
     Pass::function("by-trial", crate::scalar::by_trial::run, "Keep what the passes in <a;b+c> do only where it saves bytes"),
+    // Merging
+    Pass::function("branch-fusion", crate::merge::branches::run, "Fuse similar arms by the better of the next two; with <wide>, distant ones too"),
+    Pass::function("cfm-cs", crate::merge::branches::run_cfm, "Fuse arms whose regions have the same shape"),
+    Pass::function("seme-fusion", crate::merge::branches::run_seme, "Fuse arms of any shape, pairing blocks by fingerprint"),
+    Pass::module("merge-functions", crate::merge::functions::run, "Let similar functions share a body; with <identical>, only equal ones"),
 
     // Loop form
     Pass::function("loop-simplify", crate::utils::loop_form::run, "Give loops preheaders and exit blocks of their own"),
@@ -71,6 +76,7 @@ pub const PASSES: &[Pass] = &[
     Pass::printer("print<domfrontier>", print::structure::domfrontier, "The dominance frontier of each block"),
     Pass::printer("print<loops>", print::structure::loops, "The natural loops"),
     Pass::printer("print<regions>", print::structure::regions, "The tree of single-entry single-exit regions"),
+    Pass::printer("print<cost>", crate::cost::print, "The bytes that the cost table expects, and what it counts"),
     Pass::printer("print<def-use>", print::structure::def_use, "The users of each value"),
     Pass::printer("print<known-bits>", crate::print::bits::known_bits, "The bits of each value that are the same on every run"),
     Pass::printer("print<demanded-bits>", crate::print::bits::demanded_bits, "The bits of each value that something reads"),

@@ -3,6 +3,8 @@
 use scrimp_ir::{Function, ModuleView};
 use scrimp_opt::{Effort, SizeOracle};
 
+use crate::code::Code;
+use crate::image::Image;
 use crate::program::{Program, Unit};
 use crate::target::Target;
 use crate::{Error, Options};
@@ -18,12 +20,20 @@ impl Oracle {
     pub fn new(module: &ModuleView, options: &Options) -> Result<Oracle, Error> {
         Target::new(module, &Options { check: false, ..options.clone() }).map(Oracle)
     }
+
+    fn measure(&self, func: &Function, module: &ModuleView, size: impl Fn(Unit, Code) -> u32) -> u32 {
+        let program = Program::partial(module, &self.0);
+        let measure = |unit: Unit| crate::function::compile(&unit, func, Effort::Quick).map(|code| size(unit, code));
+        Unit::new(&program, func.id).and_then(measure).unwrap_or(UNCOMPILABLE)
+    }
 }
 
 impl SizeOracle for Oracle {
     fn function_size(&self, func: &Function, module: &ModuleView) -> u32 {
-        let program = Program::partial(module, &self.0);
-        let measure = |unit: Unit| crate::function::compile(&unit, func, Effort::Quick).map(|code| code.size(&unit));
-        Unit::new(&program, func.id).and_then(measure).unwrap_or(UNCOMPILABLE)
+        self.measure(func, module, |unit, code| code.size(&unit))
+    }
+
+    fn outlined_size(&self, func: &Function, module: &ModuleView) -> u32 {
+        self.measure(func, module, |unit, code| code.size(&unit).saturating_sub(Image::outlining_gain(unit, code)))
     }
 }

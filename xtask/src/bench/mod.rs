@@ -5,14 +5,17 @@
 mod back_end;
 mod build;
 mod chart;
+mod cost_table;
 mod isa;
 mod link_time;
+mod merging;
 mod optimizer;
 mod program;
 mod run_time;
 pub mod scale;
 mod size;
 mod table;
+mod targets;
 mod techniques;
 mod toolchain;
 
@@ -39,6 +42,10 @@ const TABLES: &[(&str, MakeTable)] = &[
     ("back-end", back_end::table),
     ("opt", optimizer::table),
     ("passes", optimizer::pass_table),
+    ("merging-x86", merging::x86),
+    ("merging-thumb", merging::thumb),
+    ("merging-rv32", merging::rv32),
+    ("cost-table", cost_table::table),
 ];
 
 const EFFORTS: [&str; 3] = ["quick", "normal", "max"];
@@ -65,6 +72,9 @@ pub struct Args {
     /// How often to run each timed command. The best run counts
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Make no tables, but fit the cost table anew and write its weights into the source
+    #[arg(long, conflicts_with_all = ["table", "write"])]
+    fit: bool,
     /// Put the tables into docs/benchmarks.md, whose other tables stay, and draw docs/size.svg
     #[arg(long, conflicts_with = "programs")]
     write: bool,
@@ -99,6 +109,9 @@ pub fn run(args: &Args) -> Result<()> {
     let bench =
         Bench { programs, scrimp: binaries.join("scrimp"), scrimp_ld: binaries.join("scrimp-ld"), runs: args.runs };
 
+    if args.fit {
+        return cost_table::fit(&bench);
+    }
     let mut failures = 0;
     for (_, make) in
         TABLES.iter().filter(|(name, _)| args.table.is_empty() || args.table.iter().any(|wanted| wanted == name))

@@ -89,6 +89,12 @@ impl Toolchain {
         if program.is_rust() { Toolchain::rustc(isa, "rustc", "") } else { Toolchain::clang(isa, "clang", "", "") }
     }
 
+    /// `clang -Oz` for another target, writing bitcode. The C library's headers do not know every target's byte order.
+    pub fn cross(name: &str, triple: &str) -> Toolchain {
+        let flags = format!("--target={triple} -Oz -fno-pic -emit-llvm -D__IEEE_LITTLE_ENDIAN");
+        Toolchain { compiler: Tool::new(name, "clang-22", &flags), ..Toolchain::clang(&Isa::USUAL, name, "", "") }
+    }
+
     /// Bitcode, for lld's link-time optimizer.
     pub fn lto(program: &Program, isa: &'static Isa) -> Toolchain {
         if program.is_rust() {

@@ -52,10 +52,7 @@ pub fn bare_op(ctx: &Context, op: Op) -> Op {
         let info = ctx.call_info(sig);
         let attrs = ctx.edit_attrs(info.attrs, |attrs| {
             for set in [&mut attrs.function, &mut attrs.ret].into_iter().chain(&mut attrs.params) {
-                // The alignment of a copied argument is part of the calling convention.
-                if !ctx.has_attr(*set, AttrKind::ByVal) && !ctx.has_attr(*set, AttrKind::ByRef) {
-                    *set = ctx.without_attrs(*set, DROPPABLE);
-                }
+                *set = without_promises(ctx, *set);
             }
         });
         if attrs == info.attrs { sig } else { ctx.call_sig(CallInfo { attrs, ..info.clone() }) }
@@ -160,7 +157,15 @@ pub fn merge_flags_and_metadata(func: &mut Function, module: &ModuleView, kept: 
     }
 }
 
-fn common_attributes(ctx: &Context, first: &Attributes, second: &Attributes) -> Attributes {
+/// `set` without the attributes that only promise something.
+pub fn without_promises(ctx: &Context, set: AttrSet) -> AttrSet {
+    // The alignment of a copied argument is part of the calling convention.
+    let is_copied = ctx.has_attr(set, AttrKind::ByVal) || ctx.has_attr(set, AttrKind::ByRef);
+    if is_copied { set } else { ctx.without_attrs(set, DROPPABLE) }
+}
+
+/// The attributes that both lists have.
+pub fn common_attributes(ctx: &Context, first: &Attributes, second: &Attributes) -> Attributes {
     let common = |first: AttrSet, second: AttrSet| {
         let shared = |attribute: &&Attribute| ctx.attrs(second).contains(attribute);
         if first == second { first } else { ctx.attr_set(ctx.attrs(first).iter().filter(shared).cloned()) }

@@ -64,6 +64,20 @@ impl<'a> Image<'a> {
         image
     }
 
+    /// The bytes that a function saves by sharing repeats with itself alone.
+    pub fn outlining_gain(unit: Unit<'a>, code: Code) -> u32 {
+        let mut image = Image::default();
+        frames::expand(&mut image, vec![(unit, code)], false);
+        let size = |image: &Image| -> u32 {
+            image.map(Measure::Linked).lines.iter().map(|lines| lines[lines.len() - 1].wrapping_sub(lines[0])).sum()
+        };
+        let before = size(&image);
+        if outline::outline(&mut image, Effort::Normal) {
+            outline::outline(&mut image, Effort::Normal);
+        }
+        before.saturating_sub(size(&image))
+    }
+
     fn new_routine(&mut self, name: Option<String>) -> Sym {
         self.routine_names.push(name);
         Sym::Routine(self.routine_names.len() as u32 - 1)

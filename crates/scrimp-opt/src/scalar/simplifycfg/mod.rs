@@ -58,6 +58,26 @@ pub fn run(func: &mut Function, cx: &PassContext) {
     }
 }
 
+/// Removes the needless jumps and phis of some blocks, in time that does not depend on the rest of the function.
+pub(crate) fn remove_jumps(func: &mut Function, cx: &PassContext, blocks: &[Block]) {
+    type Rewrite = fn(&mut Function, &PassContext, Block);
+    let forward: Rewrite = |func, cx, block| blocks::forward(func, cx, block, &mut EntitySet::new());
+    for _ in 0..MAX_ROUNDS {
+        let revision = func.revision();
+        for rewrite in [phis::simplify, blocks::absorb_successors, forward, terminators::simplify] {
+            for &block in blocks {
+                if func.has_block(block) {
+                    rewrite(func, cx, block);
+                }
+            }
+        }
+        if func.revision() == revision {
+            break;
+        }
+    }
+    func.remove_unreachable_blocks();
+}
+
 /// Simplifies each block, and again whenever something next to it has changed.
 fn drain(func: &mut Function, cx: &PassContext, order: &[Block], headers: &mut EntitySet<Block>) {
     let mut queue: VecDeque<Block> = order.iter().copied().collect();

@@ -59,7 +59,8 @@ pub(super) fn copy_subprogram(module: &ModuleView, attachments: Attachments) -> 
     })
 }
 
-fn no_line(scope: Md) -> Location {
+/// The place of code in `scope` that belongs to no line.
+pub fn no_line(scope: Md) -> Location {
     let (distinct, implicit_code) = (false, false);
     Location { line: 0, column: 0, scope, inlined_at: None, distinct, implicit_code, atom_group: 0, atom_rank: 0 }
 }

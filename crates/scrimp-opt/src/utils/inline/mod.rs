@@ -12,6 +12,7 @@ use scrimp_ir::{
     Position, TailKind, Type, Value, ValueKind,
 };
 
+pub(crate) use debug::no_line;
 pub use legality::{Copies, check_body, check_call};
 
 use crate::analysis::alias::lifetime_subject;

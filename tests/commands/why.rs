@@ -77,7 +77,8 @@ function lender
 .Lborrowed:
     jal deep
     addi sp, sp, 16
-    tail leaf
+    la t0, leaf
+    jr t0
 function deep
     lui t1, 1
     sub sp, sp, t1

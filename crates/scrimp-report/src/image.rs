@@ -223,7 +223,9 @@ fn cut<'a>(file: &ElfFile32<'a, LittleEndian>, sections: &[Section]) -> Vec<Piec
         let is_label = section.content == Content::Code && !is_assemblers(&name);
         if (size > 0 || is_label) && !name.is_empty() && start.wrapping_sub(section.address) < section.size {
             let is_function = symbol.kind() == SymbolKind::Text;
-            symbols[position].push((start, Reverse(size), !is_function, symbol.is_weak(), symbol.is_local(), name));
+            // Of several names for one place, the one that a programmer is likeliest to know comes first.
+            let rank = (symbol.is_weak(), symbol.is_local(), name.bytes().take_while(|&byte| byte == b'_').count());
+            symbols[position].push((start, Reverse(size), !is_function, rank, name));
         }
     }
     let mut pieces = Vec::new();
@@ -236,7 +238,7 @@ fn cut<'a>(file: &ElfFile32<'a, LittleEndian>, sections: &[Section]) -> Vec<Piec
             Piece { name, section: position, range, is_function: false, has_symbol: false }
         };
         let mut symbols = symbols.into_iter().peekable();
-        while let Some((start, Reverse(size), is_other, _, _, name)) = symbols.next() {
+        while let Some((start, Reverse(size), is_other, _, name)) = symbols.next() {
             let next = symbols.peek().map_or(section_end, |symbol| symbol.0);
             let end = if size > 0 { start.saturating_add(size).min(section_end) } else { next };
             if end <= covered || (size == 0 && start < covered) {

@@ -199,6 +199,9 @@ impl Walk<'_> {
         }
         match value {
             Value::Upper(base, _) => self.transfer(place, inst.rd, base.wrapping_add_signed(inst.imm), next, registers),
+            Value::Constant(target) if inst.imm == 0 && self.starts_function(target) => {
+                self.transfer(place, inst.rd, target, next, registers);
+            }
             _ if inst.rd != Reg::ZERO => {
                 self.trace.doubts.insert(Doubt::IndirectCall);
                 self.return_to(address, (next, context), registers);

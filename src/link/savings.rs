@@ -1,7 +1,7 @@
 //! Measures what each technique saved, by compiling and linking the program once more without it.
 
 use scrimp_ir::Module;
-use scrimp_opt::{PASSES, Remark, Verdict};
+use scrimp_opt::{Remark, Verdict};
 use scrimp_report::page::{Change, LinkFacts, Saving};
 use scrimp_report::size::Sizes;
 use scrimp_report::{Image, Sources, demangle};
@@ -25,6 +25,9 @@ const ON_MACHINE_CODE: &[(&str, &[&str])] = &[
     ("Private calling conventions", &["private-conventions", "pin-arguments"]),
     ("Ordering functions and relaying jumps", &["order-functions", "relay-calls", "relay-branches"]),
 ];
+
+/// What fusions and merges are called in remarks.
+const MERGING: &[&str] = &["cfm-cs", "seme-fusion", "identical-functions", "function-families", "similar-functions"];
 
 /// How the program was compiled, kept if a report is wanted.
 pub struct History {
@@ -63,12 +66,12 @@ fn flash_of(image: &[u8]) -> Result<u64> {
     Ok(Sizes::new(&Image::parse(image).map_err(Diagnostic::error)?, &Sources::default()).flash)
 }
 
-/// A remark that tells of a fusion or a merge. Those that other passes make under their own names would bury them.
+/// A remark that tells of a fusion or a merge.
 fn change(remark: &Remark) -> Option<Change> {
     let (Remark { technique, line, .. }, Verdict::Applied { before, after }) = (remark, &remark.verdict) else {
         return None;
     };
-    PASSES.iter().all(|pass| pass.name != *technique).then(|| Change {
+    MERGING.contains(technique).then(|| Change {
         technique,
         function: demangle(&remark.function),
         line: *line,

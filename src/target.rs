@@ -50,7 +50,7 @@ impl Target {
         let elf = Elf::parse(bytes).ok()?;
         let attributes = elf.section_by_name(".riscv.attributes")?.data().ok()?;
         let march = attributes[attributes.find("rv32")?..].split_str("\0").next()?;
-        let isa = Isa::from_march(march.to_str().ok()?).ok()?;
+        let isa = Isa::from_recorded_march(march.to_str().ok()?).ok()?;
         let abi = match elf.elf_header().e_flags.get(object::LittleEndian).0 & FLOAT_ABI_BITS {
             0 => Abi::default_for(isa & Isa::E),
             0b010 => Abi::Ilp32f,

@@ -73,8 +73,8 @@ pub enum IsaError {
     /// The `-march` string does not follow the naming rules.
     #[error("`{0}` is not an RV32 architecture; expected a name such as `rv32imac_zbb`")]
     Malformed(String),
-    /// Ignoring this feature would give wrong code.
-    #[error("the target feature `{0}` is not supported")]
+    /// The extension is unknown, or ignoring it could give wrong code.
+    #[error("the extension or target feature `{0}` is not supported")]
     Unsupported(String),
     /// Two extensions claim the same encodings.
     #[error("`zcmp` cannot be combined with `zcd`, which `c` and `d` together imply")]
@@ -109,6 +109,14 @@ const EXTENSIONS: [(&str, &str, Isa); 21] = [
     ("zbs", "1p0", Isa::ZBS),
 ];
 
+/// Extensions that ask nothing of a compiler. Code is right without their instructions, and has none of them.
+const UNUSED: &str = "i h xwchc za64rs za128rs zabha zacas zalasr zama16b zawrs zbkc zbkx zclsd zcmop zcmt zfa zfh zfhmin \
+    zic64b zicbom zicbop zicboz ziccamoa ziccamoc ziccif zicclsm ziccrse zicntr zihintntl zihintpause zihpm zilsd zimop \
+    zknd zkne zknh zkr zksed zksh zkt ztso";
+
+/// How the names of privileged extensions start. None of those matters to a compiler either.
+const PRIVILEGED: [&str; 6] = ["sd", "sh", "sm", "ss", "su", "sv"];
+
 /// Whoever has all of the first has the second. One pass in this order finds everything.
 const IMPLICATIONS: [(Isa, Isa); 10] = [
     (Isa::M, Isa::ZMMUL),
@@ -130,8 +138,17 @@ impl Isa {
     pub const OPTIONS: Isa =
         Isa::RELAX.union(Isa::SAVE_RESTORE).union(Isa::FORCED_ATOMICS).union(Isa::UNALIGNED_SCALAR_MEM).union(Isa::PIC);
 
-    /// Parses a `-march` string such as `rv32imac_zbb` or `rv32i2p1_m2p0`. Extensions we have no use for are ignored.
+    /// Parses a `-march` string such as `rv32imac_zbb` or `rv32i2p1_m2p0`. An extension that we do not know is an error.
     pub fn from_march(march: &str) -> Result<Isa, IsaError> {
+        Isa::parse_march(march, extension)
+    }
+
+    /// What we know of the architecture string of finished code, such as an object file.
+    pub fn from_recorded_march(march: &str) -> Result<Isa, IsaError> {
+        Isa::parse_march(march, |name| Ok(extension(name).unwrap_or_default()))
+    }
+
+    fn parse_march(march: &str, extension: impl Fn(&str) -> Result<Isa, IsaError>) -> Result<Isa, IsaError> {
         let malformed = || IsaError::Malformed(march.to_owned());
         let lower = march.to_ascii_lowercase();
         if lower.starts_with("rv64") {
@@ -149,7 +166,7 @@ impl Isa {
             if !rest[..length].bytes().all(|byte| byte.is_ascii_alphanumeric()) {
                 return Err(malformed());
             }
-            isa |= feature(without_version(&rest[..length]))?;
+            isa |= extension(without_version(&rest[..length]))?;
             rest = rest[length..].trim_start_matches('_');
         }
         Isa::empty().with(isa).checked()
@@ -238,18 +255,23 @@ fn exact_feature(name: &str) -> Option<Isa> {
     })
 }
 
-/// What we can use of a feature.
+/// What we can use of an entry of LLVM's feature list. Those that name no extension mostly tune for a processor.
 fn feature(name: &str) -> Result<Isa, IsaError> {
     let name = name.strip_prefix("experimental-").unwrap_or(name);
-    if matches!(name, "64bit" | "zfinx" | "zdinx" | "zhinx" | "zhinxmin") {
-        return Err(IsaError::Unsupported(name.to_owned()));
+    let is_extension = name.len() == 1 || name.starts_with(['z', 'x']) && !name.contains('-');
+    if is_extension || name == "64bit" { extension(name) } else { Ok(exact_feature(name).unwrap_or_default()) }
+}
+
+/// What we can use of an extension.
+fn extension(name: &str) -> Result<Isa, IsaError> {
+    let is_unused =
+        || UNUSED.split(' ').any(|known| known == name) || PRIVILEGED.iter().any(|start| name.starts_with(start));
+    match name {
+        "g" => Ok(Isa::M | Isa::A | Isa::D | Isa::ZIFENCEI),
+        "zce" => Ok(Isa::ZCB | Isa::ZCMP),
+        "zk" | "zkn" | "zks" => Ok(Isa::ZBKB),
+        _ => exact_feature(name).or(is_unused().then(Isa::empty)).ok_or_else(|| IsaError::Unsupported(name.to_owned())),
     }
-    Ok(match name {
-        "g" => Isa::M | Isa::A | Isa::D | Isa::ZIFENCEI,
-        "zce" => Isa::ZCB | Isa::ZCMP,
-        "zk" | "zkn" | "zks" => Isa::ZBKB,
-        _ => exact_feature(name).unwrap_or_default(),
-    })
 }
 
 /// The length of a leading `2` or `2p1`.

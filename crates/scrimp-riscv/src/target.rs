@@ -65,8 +65,10 @@ impl Target {
         let defined = module.globals().filter(|(_, global)| !global.is_declaration());
         let model = defined.chain(module.globals()).map(|(id, _)| module.attributes(id).function).find(names_features);
         if let Some(MdData::Tuple { items, .. }) = module.flag("riscv-isa") {
-            let listed =
-                items.iter().flatten().filter_map(|&item| Isa::from_march(&text(&module.metadata[item])?).ok());
+            let listed = items
+                .iter()
+                .flatten()
+                .filter_map(|&item| Isa::from_recorded_march(&text(&module.metadata[item])?).ok());
             target.isa = listed.reduce(Isa::with).unwrap_or_default();
         }
         let listed = target.isa;

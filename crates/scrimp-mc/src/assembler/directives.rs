@@ -236,7 +236,7 @@ impl Assembler<'_> {
         let changed: Result<Isa, IsaError> = if change.starts_with(['+', '-']) {
             self.isa.with_features(&change)
         } else {
-            Isa::from_march(&change).map(|isa| isa | self.isa & Isa::OPTIONS)
+            Isa::from_recorded_march(&change).map(|isa| isa | self.isa & Isa::OPTIONS)
         };
         self.isa = changed.map_err(|error| place.fault(error.to_string()))?;
         Ok(())

@@ -7,12 +7,23 @@ fn march_strings_bring_what_they_imply() {
     let march = |text: &str| Isa::from_march(text).unwrap();
     assert_eq!(march("rv32imac"), Isa::M | Isa::ZMMUL | Isa::A | Isa::C | Isa::ZCA);
     assert_eq!(march("RV32EC_zmmul_xwchc"), Isa::E | Isa::C | Isa::ZCA | Isa::ZMMUL);
-    assert_eq!(march("rv32i2p1_m2p0_zve32x1p0_zbb1p0"), Isa::M | Isa::ZMMUL | Isa::ZBB);
+    assert_eq!(march("rv32i2p1_m2p0_zicntr2p0_smepmp_zbb1p0"), Isa::M | Isa::ZMMUL | Isa::ZBB);
     assert!(march("rv32gc").contains(Isa::ZCD | Isa::ZCF | Isa::ZICSR | Isa::ZIFENCEI));
     assert_eq!(march(&march("rv32gcb_zcb").to_string()), march("rv32gc_zba_zbb_zbs_zcb"));
     assert_eq!(Abi::default_for(march("rv32ec")), "ilp32e".parse().unwrap());
     for malformed in ["", "rv32", "rv32m", "rv32i+c", "rv32ié", "x86"] {
         assert_eq!(Isa::from_march(malformed), Err(IsaError::Malformed(malformed.into())));
+    }
+}
+
+#[test]
+fn unknown_extensions_are_named() {
+    for (march, name) in
+        [("rv32imacv", "v"), ("rv32i_zbx", "zbx"), ("rv32i_zve32x1p0", "zve32x"), ("rv32i_xacme", "xacme")]
+    {
+        assert_eq!(Isa::from_march(march), Err(IsaError::Unsupported(name.into())));
+        assert_eq!(Isa::from_features(&format!("+m,+{name}")), Err(IsaError::Unsupported(name.into())));
+        assert!(Isa::from_recorded_march(march).is_ok());
     }
 }
 

@@ -157,7 +157,8 @@ impl Frame {
 
     /// How many s registers a routine or `cm.push` must save, if one can do the job.
     pub fn saved_prefix(&self) -> Option<u8> {
-        let is_plain = self.varargs == 0
+        let is_plain = self.style == Style::Inline
+            && self.varargs == 0
             && !self.frame_pointer
             && (self.saved - RegSet::SAVED - RegSet::FLOAT - Reg::RA).is_empty();
         let count = SAVED_ORDER.iter().rposition(|&reg| self.saved.contains(reg)).map_or(0, |last| last + 1);

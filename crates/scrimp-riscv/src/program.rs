@@ -47,6 +47,8 @@ struct Facts {
     private: EntitySet<GlobalId>,
     /// Functions from which tail calls may go on for ever.
     endless: EntitySet<GlobalId>,
+    /// Callees of interrupt handlers that share no code, so that the handlers need not save its link registers.
+    self_contained: EntitySet<GlobalId>,
     waves: SecondaryMap<GlobalId, u8>,
     pins: SecondaryMap<GlobalId, Pins>,
 }
@@ -84,6 +86,12 @@ impl<'a> Program<'a> {
             let wave = callees.map(|call| waves[call.callee] + 1).max().unwrap_or(0);
             waves[id] = if graph.calls_indirectly(id) || wave > last_own_wave { MAX_WAVES } else { wave };
         }
+        let mut self_contained = EntitySet::new();
+        for id in graph.sccs().flatten().copied().filter(|&id| waves[id] == 1) {
+            if module.ctx.attr_string(module.attributes(id).function, "interrupt").is_some() {
+                self_contained.extend(graph.calls_in(id).iter().map(|call| call.callee));
+            }
+        }
         let endless = endless_tail_callers(module, target.options.whole_program);
         let mut rigid = EntitySet::new();
         rigid.extend(
@@ -99,7 +107,7 @@ impl<'a> Program<'a> {
         let mut free = EntitySet::new();
         free.extend(private.iter().filter(|&id| is_free(id)));
         let pins = target.run(MachinePass::PinArguments, || pinning::choose(module, &free)).unwrap_or_default();
-        let facts = Facts { private, endless, waves, pins };
+        let facts = Facts { private, endless, self_contained, waves, pins };
         let pools = if target.options.whole_program && target.allows(MachinePass::PoolData) {
             Pools::new(module, target)
         } else {
@@ -298,11 +306,17 @@ impl<'a> Unit<'a> {
         self.runs(pass).then(|| self.step(pass.name(), work))
     }
 
+    /// The saved registers of which a callee may keep only half, as with `double`s under ilp32f.
+    fn half_kept(&self) -> RegSet {
+        let is_narrow = register_float_bytes(self.isa) > float_bytes(self.target.abi);
+        if is_narrow { self.target.callee_saved() & self.allocatable & RegSet::FLOAT } else { RegSet::EMPTY }
+    }
+
     pub fn standard_convention(&self) -> Convention {
         Convention {
             audience: Audience::Standard,
             abi: self.target.abi,
-            clobbers: self.target.caller_saved(),
+            clobbers: self.target.caller_saved() | self.half_kept(),
             pins: Pins::default(),
         }
     }
@@ -325,7 +339,9 @@ impl<'a> Unit<'a> {
         let standard = self.standard_convention();
         Ok(Convention {
             audience,
-            clobbers: callee.and_then(|callee| self.program.clobbers[callee]).unwrap_or(standard.clobbers),
+            clobbers: callee
+                .and_then(|callee| self.program.clobbers[callee])
+                .map_or(standard.clobbers, |known| known | self.half_kept()),
             pins: callee.zip(self.program.facts.as_ref()).map(|(callee, facts)| facts.pins[callee]).unwrap_or_default(),
             ..standard
         })
@@ -347,7 +363,8 @@ impl<'a> Unit<'a> {
     /// Whether code may move out of this function into shared routines.
     pub fn may_share_code(&self) -> bool {
         let is_refused = self.module.has_fn_attr(self.id, AttrKind::OptNone)
-            || self.module.ctx.attr_string(self.module.attributes(self.id).function, "nooutline").is_some();
+            || self.module.ctx.attr_string(self.module.attributes(self.id).function, "nooutline").is_some()
+            || self.program.facts.as_ref().is_some_and(|facts| facts.self_contained.contains(self.id));
         // Across sections, a call is short only if the linker makes it so.
         let is_near = sections::shares_text(self.module, self.target, self.id) || self.isa.contains(Isa::RELAX);
         self.target.options.outline && self.purpose == Purpose::Ordinary && !self.confined && !is_refused && is_near

@@ -9,10 +9,11 @@ mod peephole;
 mod returns;
 mod size;
 mod tails;
+mod zcmp;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use scrimp_ir::Md;
-use scrimp_mc::{Inst, Modifier, Opcode, Reg};
+use scrimp_mc::{Inst, Isa, Modifier, Opcode, Reg};
 use smallvec::SmallVec;
 
 pub use build::{FarSlots, build};
@@ -195,6 +196,9 @@ impl Code {
             unit.run(pass, || step(self, unit));
         }
         self.choose_frame(unit);
+        if unit.isa.contains(Isa::ZCMP) && unit.runs(MachinePass::Peephole) {
+            self.pair_moves();
+        }
         self.find_loop_depths();
         unit.run(MachinePass::BlockLayout, || self.lay_out());
     }
@@ -204,6 +208,7 @@ impl Op {
     #[inline]
     pub fn reads(self) -> RegSet {
         match self {
+            Op::Inst(inst) if inst.op == Opcode::CmMvsa01 => RegSet::of(&[Reg::A0, Reg::A1]),
             Op::Inst(inst) if inst.op == Opcode::CmPush => RegSet::of(&SAVED_ORDER[..inst.extra.into()]) | Reg::RA,
             Op::Inst(inst) | Op::Symbolic { inst, .. } => RegSet::from(inst.rs1) | inst.rs2 | inst.rs3,
             Op::Const { .. } | Op::Address { .. } | Op::ThreadLocal { .. } => RegSet::EMPTY,
@@ -214,6 +219,8 @@ impl Op {
     #[inline]
     pub fn writes(self) -> RegSet {
         match self {
+            Op::Inst(inst) if inst.op == Opcode::CmMvsa01 => RegSet::from(inst.rs1) | inst.rs2,
+            Op::Inst(inst) if inst.op == Opcode::CmMva01s => RegSet::of(&[Reg::A0, Reg::A1]),
             Op::Inst(inst) if inst.op == Opcode::CmPop => RegSet::of(&SAVED_ORDER[..inst.extra.into()]) | Reg::RA,
             Op::Inst(inst) | Op::Symbolic { inst, .. } => RegSet::from(inst.rd) - Reg::ZERO,
             Op::Const { rd, .. } | Op::Address { rd, .. } | Op::ThreadLocal { rd, .. } => rd.into(),

@@ -67,8 +67,12 @@ impl Code {
         } else {
             self.frame.saved = self.registers_to_save(unit);
         }
+        if unit.isa.contains(Isa::ZCMP) && unit.purpose == Purpose::Ordinary {
+            self.choose_push(unit);
+        }
         let idle = (self.usable & unit.target.caller_saved()) - self.changed(unit) - FOR_SHARED_CODE;
         if self.frame.saved == Reg::RA.into()
+            && self.frame.style == Style::Inline
             && !self.frame.is_fixed
             && !unit.keeps_backtrace
             && unit.purpose == Purpose::Ordinary
@@ -82,14 +86,6 @@ impl Code {
             if let Some(reg) = (idle & RegSet::INTEGER).iter().filter(|&reg| !is_read(reg)).last() {
                 (self.frame.saved, self.frame.parked_link) = (RegSet::EMPTY, Some(reg));
             }
-        }
-        if unit.isa.contains(Isa::ZCMP) && unit.purpose == Purpose::Ordinary && self.frame.align == 16 {
-            // There is no list that ends at s10.
-            let pushed = self
-                .frame
-                .saved_prefix()
-                .and_then(|count| self.frame.restyled(Style::Push(if count == 11 { 12 } else { count })));
-            self.frame = pushed.unwrap_or(self.frame);
         }
     }
 
@@ -188,6 +184,9 @@ impl Code {
             self.order.insert(0, self.blocks.push(BlockData::new(prologue, Exit::Jump(entry), 0)));
         } else {
             self.blocks[entry].instrs.splice(0..0, prologue);
+        }
+        if let Style::Push(_) = frame.style {
+            self.shorten_returns();
         }
     }
 }

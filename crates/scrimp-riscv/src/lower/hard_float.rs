@@ -164,7 +164,7 @@ impl Lowering<'_> {
         let (class, mut operands) = (self.float_class(ty)?, operands.iter().collect::<Vec<_>>());
         let pair = match which {
             Intrinsic::Sqrt => [FsqrtS, FsqrtD],
-            Intrinsic::Fma | Intrinsic::FMulAdd => [FmaddS, FmaddD],
+            Intrinsic::Fma | Intrinsic::FMulAdd => return Some(self.multiply_add(class, &operands)),
             Intrinsic::CopySign => [FsgnjS, FsgnjD],
             Intrinsic::MinNum | Intrinsic::MinimumNum => [FminS, FminD],
             Intrinsic::MaxNum | Intrinsic::MaximumNum => [FmaxS, FmaxD],
@@ -175,6 +175,44 @@ impl Lowering<'_> {
             _ => return None,
         };
         Some(self.compute(pick(class, pair), class, class, &operands))
+    }
+
+    /// The four fused instructions take the signs of the product and of the addend for free.
+    fn multiply_add(&mut self, class: Class, operands: &[&Scalar]) -> Scalar {
+        use Opcode::*;
+        let [(left, left_negated), (right, right_negated), (addend, subtracts)] = [0, 1, 2].map(|index| {
+            let float = self.float_of_words(&operands[index].words, class);
+            self.without_negation(float)
+        });
+        let pair = match (left_negated != right_negated, subtracts) {
+            (false, false) => [FmaddS, FmaddD],
+            (false, true) => [FmsubS, FmsubD],
+            (true, false) => [FnmsubS, FnmsubD],
+            (true, true) => [FnmaddS, FnmaddD],
+        };
+        let result = self.float_inst(pick(class, pair), class, &[left, right, addend]);
+        Scalar::new(8 * class.size(), self.words_of(result))
+    }
+
+    /// A float, or the one that it is the negation of, and whether it is the latter. `a * -b` counts as `-(a * b)`.
+    fn without_negation(&mut self, float: Val) -> (Val, bool) {
+        let negated = |float: Val| match (self.out.op(float), self.out.args(float)) {
+            (Op::Inst(Inst { op: Opcode::FsgnjnS | Opcode::FsgnjnD, .. }), &[inner, sign]) if inner == sign => {
+                Some(inner)
+            }
+            _ => None,
+        };
+        let (Op::Inst(inst @ Inst { op: Opcode::FmulS | Opcode::FmulD, .. }), &[left, right]) =
+            (self.out.op(float), self.out.args(float))
+        else {
+            return negated(float).map_or((float, false), |inner| (inner, true));
+        };
+        let factors = match (negated(left), negated(right)) {
+            (Some(left), None) => [left, right],
+            (None, Some(right)) => [left, right],
+            _ => return (float, false),
+        };
+        (self.float_inst(inst, self.out.nodes[float].class, &factors), true)
     }
 
     pub(super) fn hard_select(&mut self, ty: Type, condition: Val, if_true: &[Val], if_false: &[Val]) -> Option<Vals> {
@@ -205,7 +243,11 @@ impl Lowering<'_> {
     /// Tells whether the words are in a float register, and so have been stored from there.
     pub(super) fn hard_store(&mut self, ty: Type, words: &[Val], address: Val, access: Access) -> bool {
         let class = self.float_class(ty).filter(|class| access.align.bytes() >= class.size().into());
-        let found = class.and_then(|class| Some((class, self.float_behind(words, class)?)));
+        let found = class.and_then(|class| match self.float_behind(words, class) {
+            // A device must see one access, not two.
+            None if class == Class::Double && !access.is_plain() => Some((class, self.float_of_words(words, class))),
+            float => Some((class, float?)),
+        });
         found.inspect(|&(class, float)| self.effect(Inst::new(class.store()), &[address, float])).is_some()
     }
 

@@ -71,6 +71,8 @@ mod rules {
     use super::Test;
     use crate::ssa::Val;
 
+    const E: Isa = Isa::E;
+    const ZBKB: Isa = Isa::ZBKB;
     const ZBA: Isa = Isa::ZBA;
     const ZBB: Isa = Isa::ZBB;
     const ZBS: Isa = Isa::ZBS;

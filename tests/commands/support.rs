@@ -170,6 +170,15 @@ impl Project {
         finish(self.command("timeout").args(["20", "qemu-riscv32"]).arg(image))
     }
 
+    /// Boots an image on QEMU's `virt` board, and returns what it prints. Time there counts instructions.
+    #[track_caller]
+    pub fn boot(&self, cpu: &str, image: &str) -> String {
+        let board = "-M virt -bios none -display none -serial stdio -monitor none -icount shift=0,sleep=off";
+        let outcome = self.run(&format!("timeout 60 qemu-system-riscv32-10 {board} -cpu {cpu} -kernel {image}"));
+        assert_eq!(outcome.status, Some(0), "{}{}", outcome.stdout, outcome.stderr);
+        outcome.stdout
+    }
+
     /// The defined symbols of an ELF file.
     pub fn symbols(&self, name: &str) -> BTreeMap<String, Symbol> {
         let bytes = self.read(name);

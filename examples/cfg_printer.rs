@@ -1,6 +1,8 @@
 //! A pass that lists each block with its successors, its immediate dominator and its depth in loops.
 //!
-//!     cargo run --example cfg_printer -- opt -passes=my-cfg -disable-output program.ll
+//! ```text
+//! cargo run --example cfg_printer -- opt -passes=my-cfg -disable-output program.ll
+//! ```
 
 use scrimp::ir::Function;
 use scrimp::opt::analysis::loops::Loops;

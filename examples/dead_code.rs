@@ -1,6 +1,8 @@
 //! A pass that erases unused instructions, with the whole `scrimp` command line around it.
 //!
-//!     cargo run --example dead_code -- opt -passes=my-dce -stats program.ll
+//! ```text
+//! cargo run --example dead_code -- opt -passes=my-dce -stats program.ll
+//! ```
 
 use scrimp::ir::{Function, Inst};
 use scrimp::opt::{Pass, PassContext};

@@ -1,6 +1,8 @@
 //! An inliner with a cost rule of its own: small functions that make no calls, and larger ones given a constant.
 //!
-//!     cargo run --example inliner -- opt -passes=my-inline -stats program.ll
+//! ```text
+//! cargo run --example inliner -- opt -passes=my-inline -stats program.ll
+//! ```
 
 use scrimp::ir::Module;
 use scrimp::opt::ipo::inline::{self, Candidate};

@@ -64,7 +64,7 @@ fn link_report(project: &Project, browser: &mut Browser) {
 }
 
 fn comparison(project: &Project, browser: &mut Browser) {
-    let old = include_str!("programs/size-v1.json");
+    let old = include_str!("size-v1.json");
     project.write("<script>.json", old);
     project.write("new.json", old.replace("184", "194").replace("120", "130").replace("main.rs", "<script>\\\".rs"));
     project.run("scrimp size <script>.json new.json --html changes.html").succeeds();

@@ -63,7 +63,7 @@ fn inlined_code_counts_where_it_was_written() {
 #[test]
 fn a_stored_report_of_version_1_is_read() {
     let project = Project::new();
-    let stored = include_str!("programs/size-v1.json");
+    let stored = include_str!("size-v1.json");
     project.write("old.json", format!("\u{feff}{}", stored.replace('\n', "\r\n")));
     let expected = "Flash: 184 bytes\nRAM: 260 bytes\n\n    flash       RAM  crate\n      120            app\n       40            core\n       20            [shared code]\n        4       260  [no crate]\n";
     let sorted = |text: &str| text.lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>();

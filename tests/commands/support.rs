@@ -173,10 +173,11 @@ impl Project {
     /// Boots an image on QEMU's `virt` board, and returns what it prints. Time there counts instructions.
     #[track_caller]
     pub fn boot(&self, cpu: &str, image: &str) -> String {
-        let board = "-M virt -bios none -display none -serial stdio -monitor none -icount shift=0,sleep=off";
+        // QEMU drops what a full pipe does not take.
+        let board = "-M virt -bios none -display none -serial file:serial.txt -monitor none -icount shift=0,sleep=off";
         let outcome = self.run(&format!("timeout 60 qemu-system-riscv32-10 {board} -cpu {cpu} -kernel {image}"));
-        assert_eq!(outcome.status, Some(0), "{}{}", outcome.stdout, outcome.stderr);
-        outcome.stdout
+        assert_eq!(outcome.status, Some(0), "{}{}", outcome.stderr, self.text("serial.txt"));
+        self.text("serial.txt")
     }
 
     /// The defined symbols of an ELF file.

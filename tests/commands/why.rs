@@ -3,7 +3,7 @@
 use crate::support::{LLD, Project, with_each_linker};
 
 const CHAIN: &str = r#"
-#define APART __attribute__((noinline))
+#define APART __attribute__((noinline, nomerge))
 volatile int device;
 APART void heavy(void) { device = 1; }
 APART void longer(void) { heavy(); device = 2; }
@@ -138,7 +138,7 @@ switch: at most 32 bytes of stack
 
 /// Fills the stack with a pattern, runs, and exits with the number of words that `work` overwrote.
 const PAINTED: &str = r#"
-#define APART __attribute__((noinline))
+#define APART __attribute__((noinline, nomerge))
 volatile int device;
 #define STEP(name, next, words) APART int name(int a, int b) { \
     volatile int local[words]; local[0] = a; \

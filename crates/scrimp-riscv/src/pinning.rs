@@ -2,9 +2,11 @@
 //!
 //! A context pointer that is handed down a call tree then stays in one register throughout:
 //!
-//!     mv s0, a0
-//!     mv a0, s0; jal first     =>    jal first
-//!     mv a0, s0; jal second          jal second
+//! ```text
+//! mv s0, a0
+//! mv a0, s0; jal first     =>    jal first
+//! mv a0, s0; jal second          jal second
+//! ```
 //!
 //! Any choice is correct. It pays where callers would hold the argument in a saved register anyway.
 

@@ -38,7 +38,7 @@ fn faults_name_their_place_and_cause() {
         ("\n.if 1", "2:1: this condition has no `.endif`"),
         (".rept 2", "1:1: this `.rept` has no `.endr`"),
         (".cfi_startproc", "1:1: this `.cfi_startproc` has no `.cfi_endproc`"),
-        (".option arch, +zfinx", "1:15: the target feature `zfinx` is not supported"),
+        (".option arch, +zfinx", "1:15: the extension or target feature `zfinx` is not supported"),
         (".include \"x\"", "1:1: `.include` is not supported"),
         (".macro m; addi a0, a0; .endm\n\n m", "3:2: expected 3 operands"),
         (".macro m; m; .endm; m", "1:21: macros and repetitions are nested more than 100 deep"),

@@ -1,9 +1,11 @@
 //! Follows what registers hold, to drop instructions that change nothing and to get values in cheaper ways.
 //!
-//!     li a1, 0x12340          li a1, 0x12340
-//!     li a2, 0x12344    =>    addi a2, a1, 4
-//!     mv s2, a0               mv s2, a0
-//!     lw a3, 0(s2)            lw a3, 0(a0)        # compresses
+//! ```text
+//! li a1, 0x12340          li a1, 0x12340
+//! li a2, 0x12344    =>    addi a2, a1, 4
+//! mv s2, a0               mv s2, a0
+//! lw a3, 0(s2)            lw a3, 0(a0)        # compresses
+//! ```
 
 use cranelift_entity::SecondaryMap;
 use scrimp_mc::{Inst, Opcode, Reg};

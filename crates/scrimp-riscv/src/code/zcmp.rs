@@ -1,7 +1,9 @@
 //! Uses the instructions of Zcmp, each of which takes two bytes for the work of several.
 //!
-//!     mv a0, s2; mv a1, s0         =>    cm.mva01s s2, s0
-//!     li a0, 0; j return           =>    cm.popretz {ra, s0-s2}, 16
+//! ```text
+//! mv a0, s2; mv a1, s0         =>    cm.mva01s s2, s0
+//! li a0, 0; j return           =>    cm.popretz {ra, s0-s2}, 16
+//! ```
 //!
 //! An instruction moves to its partner only past others that it shares no register with.
 

@@ -1,10 +1,12 @@
 //! Lets calls and branches that are out of reach of their short form go through a nearby jump to the same target.
 //!
-//!     jal memcpy          c.jal 1f
-//!     jal memcpy    =>    c.jal 1f
-//!     jal memcpy          c.jal 1f
-//!     ret                 ret
-//!                      1: j memcpy
+//! ```text
+//! jal memcpy          c.jal 1f
+//! jal memcpy    =>    c.jal 1f
+//! jal memcpy          c.jal 1f
+//! ret                 ret
+//!                  1: j memcpy
+//! ```
 
 use std::ops::Range;
 

@@ -1,8 +1,10 @@
 //! Turns a run of instructions that repeats back to back into a loop.
 //!
-//!     call @put(i8 16, i8 63)
-//!     call @put(i8 17, i8 5)      =>    for (i = 0; i < n; i++) put(16 + i, table[i]);
-//!     call @put(i8 18, i8 200)
+//! ```text
+//! call @put(i8 16, i8 63)
+//! call @put(i8 17, i8 5)      =>    for (i = 0; i < n; i++) put(16 + i, table[i]);
+//! call @put(i8 18, i8 200)
+//! ```
 //!
 //! Each operand must be the same in all copies, a constant, or a result of the same or an earlier copy. The loop
 //! runs the copies' instructions in their order, so even volatile accesses keep theirs, and its trip count is fixed.

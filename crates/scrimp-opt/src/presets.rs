@@ -15,9 +15,10 @@ const TRIED: &str = "effort<max>(by-trial<licm+simplifycfg;sink>),\
     by-trial<loop-rotate+simplifycfg;loop-reduce+adce+simplifycfg>";
 
 /// Passes that hide from the others what they need to see.
-/// Repeats are sought before the trials, which may treat two copies differently.
-const SHARE: &str = "switch-to-lookup,simplifycfg,tailcallelim,constmerge,effort<normal>(loop-reroll),\
-    merge-functions,effort<normal>(iroutliner,iroutliner)";
+/// Repeats are sought before the trials, which may treat two copies differently. Functions are merged once outlining has
+/// taken what it can share more cheaply.
+const SHARE: &str = "switch-to-lookup,simplifycfg,tailcallelim,constmerge,\
+    effort<normal>(loop-reroll,iroutliner),merge-functions,effort<normal>(iroutliner)";
 
 /// What follows a change that is on trial, before it is measured. Only plain names may stand here.
 pub(crate) const TIDY: &[&str] = &["sroa", "early-cse", "instcombine", "simplifycfg", "gvn", "dse", "instcombine"];

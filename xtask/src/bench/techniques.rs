@@ -25,6 +25,8 @@ const TECHNIQUES: &[(&str, &str)] = &[
     ("Loop counters", "loop-reduce"),
     ("Rerolling", "loop-reroll"),
     ("Outlining IR", "iroutliner"),
+    ("Merging functions", "merge-functions"),
+    ("Fusing branches", "branch-fusion"),
     ("Switch tables", "switch-to-lookup"),
     ("Word-level rewrites", "simplify-words unread-bits"),
     ("Shared bases", "share-bases"),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod fuzz;
+mod judge;
 mod packages;
 mod process;
 mod random_ir;
@@ -31,6 +32,14 @@ enum Task {
     Scale(bench::scale::Args),
     /// Fuzz the parsers
     Fuzz(fuzz::Args),
+    /// Run GCC's execution tests through scrimp-ld
+    Torture(judge::torture::Args),
+    /// Run random C programs through scrimp-ld
+    Csmith(judge::csmith::Args),
+    /// Call with random signatures between scrimp's code, clang's and GCC's
+    Abi(judge::abi::Args),
+    /// Shrink a module that scrimp-ld gets wrong
+    Reduce(judge::reduce::Args),
 }
 
 #[derive(clap::Args)]
@@ -49,6 +58,10 @@ fn main() -> Result<()> {
         Task::RandomIr(args) => random_ir::run(&args),
         Task::Scale(args) => bench::scale::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Torture(args) => judge::torture::run(&args),
+        Task::Csmith(args) => judge::csmith::run(&args),
+        Task::Abi(args) => judge::abi::run(&args),
+        Task::Reduce(args) => judge::reduce::run(&args),
     }
 }
 

@@ -37,6 +37,8 @@ pub enum Operand {
     Memory(Register),
     Number(i64),
     Symbol(Sym, i32),
+    /// A label of `asm goto`, counted from 1.
+    Label(u32),
 }
 
 impl Template {
@@ -79,6 +81,7 @@ impl Template {
 
     fn push_operand(&mut self, operand: Operand, modifier: &str) -> Option<()> {
         match (operand, modifier) {
+            (Operand::Label(number), "" | "l") => self.push_label(number),
             (Operand::Register(_), "i") => {}
             (_, "i") => self.push_text("i"),
             (Operand::Number(0), "z") => self.push_text("zero"),
@@ -92,6 +95,28 @@ impl Template {
             _ => return None,
         }
         Some(())
+    }
+
+    fn push_label(&mut self, number: u32) {
+        self.push_text(format!(".Lgoto{number}_"));
+        self.0.push(Piece::Unique);
+    }
+
+    /// Appends the labels of `asm goto`. Each sets `taken` to its number, and reaching the end of the text sets it to 0.
+    pub fn define_labels(&mut self, count: u32, taken: Register) {
+        const END: u32 = 0;
+        for number in 0..=count {
+            self.push_text("\nli ");
+            self.0.push(Piece::Register(taken, false));
+            self.push_text(format!(", {number}\n"));
+            if number < count {
+                self.push_text("j ");
+                self.push_label(END);
+                self.push_text("\n");
+            }
+            self.push_label(if number < count { number + 1 } else { END });
+            self.push_text(":");
+        }
     }
 
     /// Fills in the registers that the allocator chose.

@@ -1,7 +1,7 @@
 //! Inline assembly: its constraints become the places of a site.
 
 use bstr::ByteSlice;
-use scrimp_ir::{self as ir, Access, AttrKind, InlineAsm, Type, TypeKind};
+use scrimp_ir::{self as ir, Access, AttrKind, ConstKind, InlineAsm, IntPred, Type, TypeKind};
 use scrimp_mc::Reg;
 
 use super::Lowering;
@@ -71,11 +71,33 @@ struct Block {
 }
 
 impl Lowering<'_> {
-    pub(super) fn asm_goto(&mut self, _: ir::Inst) -> Result<Vals> {
-        unsupported("`asm goto`")
+    /// The labels stay inside the block of assembly, which tells in a register where it has gone. Ordinary branches
+    /// follow, so that later passes need not know of jumps out of assembly, and outputs are valid on every path.
+    pub(super) fn asm_goto(&mut self, call: ir::Inst) -> Result<()> {
+        let (from, operands) = (self.body.block_of(call), self.body.operands(call));
+        let Some(ConstKind::InlineAsm(asm)) = self.ctx.const_kind(operands[0]) else {
+            return unsupported("`callbr` of anything but inline assembly");
+        };
+        let targets: Vec<ir::Block> = operands.iter().filter_map(|operand| operand.as_block()).collect();
+        let (outputs, taken) = self.asm_block(call, asm)?;
+        self.define(call, &outputs);
+        if let Some(taken) = taken {
+            for (number, &target) in targets[1..].iter().enumerate() {
+                let (number, edge) = (self.int(number as i32 + 1), self.edge(from, target)?);
+                self.leave_if(IntPred::Eq, taken, number, edge);
+            }
+        }
+        let edge = self.edge(from, targets[0])?;
+        self.jump(edge);
+        Ok(())
     }
 
     pub(super) fn inline_asm(&mut self, call: ir::Inst, asm: &InlineAsm) -> Result<Vals> {
+        Ok(self.asm_block(call, asm)?.0)
+    }
+
+    /// Returns the outputs and, if there are labels, the number of the one that was reached, or 0.
+    fn asm_block(&mut self, call: ir::Inst, asm: &InlineAsm) -> Result<(Vals, Option<Val>)> {
         let (body, constraints) = (self.body, self.ctx.text(asm.constraints).to_str_lossy());
         let mut result_types = match self.ctx.type_kind(body.ty(call)) {
             TypeKind::Struct(inner) => inner.fields.to_vec(),
@@ -86,7 +108,13 @@ impl Lowering<'_> {
         let mismatch = || Error::new("the constraints of inline assembly do not match its operands");
         // Each output's words among the results, and where to store them if the call does not return them.
         let (mut block, mut outputs) = (Block::default(), Vec::new());
+        let mut labels = 0;
         for text in constraints.split_terminator(',') {
+            if text.starts_with('!') {
+                labels += 1;
+                block.operands.push(Operand::Label(labels));
+                continue;
+            }
             if let Some(clobbered) = text.strip_prefix('~') {
                 block.clobbers |=
                     Constraint::parse(clobbered).named_register().map_or(RegSet::EMPTY, RegSet::from) - RegSet::FIXED;
@@ -128,7 +156,11 @@ impl Lowering<'_> {
             };
             block.operands.push(operand);
         }
-        let template = Template::parse(self.ctx.text(asm.text), &block.operands)?;
+        let mut template = Template::parse(self.ctx.text(asm.text), &block.operands)?;
+        if labels > 0 {
+            template.define_labels(labels, Register::Result(block.results.len()));
+            block.results.push(Place::Any(RegSet::INTEGER));
+        }
         let results = self.site(SiteKind::Asm(template), Effect::Pinned, &block.args, &block.results, block.clobbers);
         let mut returned = Vals::new();
         for (range, ty, stored) in outputs {
@@ -145,7 +177,8 @@ impl Lowering<'_> {
                 None => returned.extend(words),
             }
         }
-        if returned.len() == self.word_count(body.ty(call))? { Ok(returned) } else { Err(mismatch()) }
+        let taken = results.last().copied().filter(|_| labels > 0);
+        if returned.len() == self.word_count(body.ty(call))? { Ok((returned, taken)) } else { Err(mismatch()) }
     }
 
     fn input(&mut self, block: &mut Block, constraint: &Constraint, value: ir::Value) -> Result<Operand> {

@@ -61,14 +61,23 @@ impl Lowering<'_> {
     }
 
     pub(super) fn float_binary(&mut self, op: BinOp, ty: Type, left: &Scalar, right: &Scalar) -> Result<Scalar> {
-        if let Some(result) = self.hard_binary(op, ty, left, right) {
+        if working_type(ty) != ty {
+            let [left, right] = self.promoted(ty, [left, right])?;
+            let result = self.float_binary(op, Type::FLOAT, &left, &right)?;
+            return self.convert_float(Type::FLOAT, ty, &result);
+        } else if let Some(result) = self.hard_binary(op, ty, left, right) {
             return Ok(result);
         }
         let name = match op {
             BinOp::FRem => format!("fmod{}", math_suffix(ty)?),
-            _ => format!("__{}{}3", &op.name()[1..], mode(working_type(ty))?),
+            _ => format!("__{}{}3", &op.name()[1..], mode(ty)?),
         };
         self.float_helper(&name, ty, &[left, right], &[], None)
+    }
+
+    /// Two operands of 16 bits as `float`s. With F they must use its instructions, since libgcc then has no helpers.
+    fn promoted(&mut self, ty: Type, [left, right]: [&Scalar; 2]) -> Result<[Scalar; 2]> {
+        Ok([self.convert_float(ty, Type::FLOAT, left)?, self.convert_float(ty, Type::FLOAT, right)?])
     }
 
     fn with_top(&mut self, value: &Scalar, op: Opcode, operand: Val) -> Scalar {
@@ -100,7 +109,10 @@ impl Lowering<'_> {
         right: &Scalar,
     ) -> Result<Val> {
         use FloatPred::*;
-        if let Some(truth) = self.hard_compare(pred, ty, left, right) {
+        if working_type(ty) != ty {
+            let [left, right] = self.promoted(ty, [left, right])?;
+            return self.float_compare(pred, flags, Type::FLOAT, &left, &right);
+        } else if let Some(truth) = self.hard_compare(pred, ty, left, right) {
             return Ok(truth);
         }
         // Each helper's answer for a NaN makes its own comparison false.
@@ -124,8 +136,7 @@ impl Lowering<'_> {
                 return Ok(self.cmp_imm(IntPred::Eq, opposite, 0));
             }
         };
-        let order =
-            self.float_helper(&format!("__{name}{}2", mode(working_type(ty))?), ty, &[left, right], &[], Some(32))?;
+        let order = self.float_helper(&format!("__{name}{}2", mode(ty)?), ty, &[left, right], &[], Some(32))?;
         Ok(self.cmp_imm(test, order.words[0], 0))
     }
 
@@ -140,22 +151,29 @@ impl Lowering<'_> {
             _ => unsupported("converting between a float and an integer of more than 128 bits"),
         };
         match op {
+            CastOp::FpToSi | CastOp::FpToUi if working_type(from) != from => {
+                let single = self.convert_float(from, Type::FLOAT, value)?;
+                self.float_cast(op, Type::FLOAT, to, &single)
+            }
+            CastOp::SiToFp | CastOp::UiToFp if working_type(to) != to => {
+                // Through `float`, a wide integer would be rounded twice on its way to `bfloat`.
+                let exact =
+                    if format_of(to) == FloatKind::BFloat { Type::float(FloatKind::Fp128) } else { Type::FLOAT };
+                let result = self.float_cast(op, from, exact, value)?;
+                self.convert_float(exact, to, &result)
+            }
             CastOp::FpToSi | CastOp::FpToUi => {
                 let bits = self.scalar_bits(to)?;
                 let ((int, room), unsigned) = (int_mode(bits)?, op == CastOp::FpToUi && bits % 32 == 0);
-                let name = format!("__fix{}{}{int}", if unsigned { "uns" } else { "" }, mode(working_type(from))?);
+                let name = format!("__fix{}{}{int}", if unsigned { "uns" } else { "" }, mode(from)?);
                 let result = self.float_helper(&name, from, &[value], &[], Some(room))?;
                 Ok(self.resize(&result, bits, false))
             }
             CastOp::SiToFp | CastOp::UiToFp => {
                 let ((int, room), signed) = (int_mode(value.bits)?, op == CastOp::SiToFp);
-                // Through `float`, a wide integer would be rounded twice on its way to `bfloat`.
-                let exact =
-                    if format_of(to) == FloatKind::BFloat { Type::float(FloatKind::Fp128) } else { working_type(to) };
-                let name = format!("__float{}{int}{}", if signed { "" } else { "un" }, mode(exact)?);
+                let name = format!("__float{}{int}{}", if signed { "" } else { "un" }, mode(to)?);
                 let widened = self.resize(value, room, signed);
-                let result = self.typed_helper(&name, &[(Type::int(room), &widened)], exact);
-                self.convert_float(exact, to, &result)
+                Ok(self.typed_helper(&name, &[(Type::int(room), &widened)], to))
             }
             _ => self.convert_float(from, to, value),
         }

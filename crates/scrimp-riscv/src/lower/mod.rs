@@ -124,7 +124,7 @@ impl Lowering<'_> {
                     "code that unwinds is not supported; build C++ with -fno-exceptions and Rust with panic=abort",
                 ));
             }
-            CallBr(_) => self.asm_goto(inst)?,
+            CallBr(_) => return self.asm_goto(inst),
             Call(..) => self.call(inst)?,
             Alloca { ty, align, .. } => self.dynamic_alloca(ty, align, operands[0])?,
             Load(access) => self.load_instruction(inst, access)?,

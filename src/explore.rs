@@ -3,11 +3,12 @@
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use scrimp_ir::{EntityRef, Function, Module, ModuleView, Type, Value};
+use scrimp_ir::{Function, Module, ModuleView};
 use scrimp_opt::print::graphs::{self, Detail};
-use scrimp_opt::{Effort, PassManager, Pipeline, SizeOracle};
+use scrimp_opt::print::with_lasting_names;
+use scrimp_opt::{Effort, PassManager, Pipeline, Remark, SizeOracle, Watch};
 use scrimp_report::Image;
-use scrimp_report::page::{Explorer, Snapshot};
+use scrimp_report::page::{Explorer, Fusion, Snapshot};
 use scrimp_riscv::{Options, Oracle};
 
 use crate::{Result, bug};
@@ -28,7 +29,7 @@ pub fn explore(
     let oracle = Oracle::new(&module, &options).ok().filter(|_| is_rv32);
     let explorer = Mutex::new(Explorer::default());
     let lock = || explorer.lock().expect("a panic ends the run");
-    let record = |pass: &str, view: &ModuleView, func: &Function| {
+    let record = |pass: &str, view: &ModuleView, func: &Function, remarks: &[Remark]| {
         let symbol = view.name(func.id).to_string();
         if !is_shown(&symbol) {
             return;
@@ -38,12 +39,15 @@ pub fn explore(
         if lock().last_text(&symbol) != Some(&text) {
             let bytes = oracle.as_ref().map(|oracle| oracle.function_size(func, view));
             let pictures = pictures(&named, view);
-            lock().add(&symbol, Snapshot { title: pass.to_owned(), text, bytes, pictures, continues: true });
+            let fusions = remarks.iter().filter(|remark| remark.function == symbol && !remark.aligned.is_empty());
+            let fusions = fusions.map(|it| Fusion { technique: it.technique, rows: it.aligned.clone() }).collect();
+            lock().add(&symbol, Snapshot { title: pass.to_owned(), text, bytes, pictures, continues: true, fusions });
         }
     };
-    module.bodies.iter().for_each(|func| record("input", &module, func));
+    module.bodies.iter().for_each(|func| record("input", &module, func, &[]));
     let oracle = oracle.as_ref().map(|oracle| oracle as _);
-    let manager = PassManager { effort, oracle, observer: Some(&record), ..PassManager::default() };
+    let watch = Watch { remarks: true, ..Watch::default() };
+    let manager = PassManager { effort, oracle, gate: None, watch, observer: Some(&record) };
     manager.run(pipeline, &mut module, &mut drop).map_err(bug::report)?;
     scrimp_ir::verify_module(&module).map_err(bug::report)?;
 
@@ -56,19 +60,6 @@ pub fn explore(
     }
     let refusal = is_rv32.then(|| add_assembly(&mut explorer, &kept, module, &options).err()).flatten();
     Ok((explorer, refusal.map(|error| error.to_string())))
-}
-
-/// A copy in which values have names. Their numbers would shift from stage to stage.
-fn with_lasting_names(func: &Function) -> Function {
-    let mut named = func.clone();
-    let args = func.args().enumerate().map(|(index, arg)| (arg, "arg", index));
-    let blocks = func.blocks().map(|block| (Value::from(block), "b", block.index()));
-    let results =
-        func.all_insts().filter(|&inst| func.ty(inst) != Type::VOID).map(|inst| (inst.into(), "v", inst.index()));
-    for (value, prefix, index) in args.chain(blocks).chain(results).filter(|(value, ..)| func.name(*value).is_empty()) {
-        named.set_name(value, format!("{prefix}{index}"));
-    }
-    named
 }
 
 fn pictures(func: &Function, view: &ModuleView) -> Vec<(&'static str, String)> {

@@ -1,7 +1,7 @@
 //! Measures what each technique saved, by compiling and linking the program once more without it.
 
 use scrimp_ir::Module;
-use scrimp_opt::{Remark, Verdict};
+use scrimp_opt::{Remark, Verdict, merge};
 use scrimp_report::page::{Change, LinkFacts, Saving};
 use scrimp_report::size::Sizes;
 use scrimp_report::{Image, Sources, demangle};
@@ -15,6 +15,8 @@ use crate::{Diagnostic, Result, pipeline};
 const ON_IR: &[(&str, &[&str])] = &[
     ("Inlining", &["inline"]),
     ("Propagating across functions", &["globalopt", "ipsccp", "deadargelim", "argpromotion", "specialize"]),
+    ("Fusing branches", &["branch-fusion"]),
+    ("Merging functions", &["merge-functions"]),
     ("Rolling and outlining repeated IR", &["loop-reroll", "iroutliner"]),
 ];
 
@@ -25,9 +27,6 @@ const ON_MACHINE_CODE: &[(&str, &[&str])] = &[
     ("Private calling conventions", &["private-conventions", "pin-arguments"]),
     ("Ordering functions and relaying jumps", &["order-functions", "relay-calls", "relay-branches"]),
 ];
-
-/// What fusions and merges are called in remarks.
-const MERGING: &[&str] = &["cfm-cs", "seme-fusion", "identical-functions", "function-families", "similar-functions"];
 
 /// How the program was compiled, kept if a report is wanted.
 pub struct History {
@@ -71,7 +70,7 @@ fn change(remark: &Remark) -> Option<Change> {
     let (Remark { technique, line, .. }, Verdict::Applied { before, after }) = (remark, &remark.verdict) else {
         return None;
     };
-    MERGING.contains(technique).then(|| Change {
+    merge::TECHNIQUES.contains(technique).then(|| Change {
         technique,
         function: demangle(&remark.function),
         line: *line,

@@ -33,6 +33,13 @@ done:
 }
 define internal void @unused() { ret void }"#;
 
+const ARMS: &str = "
+volatile int device; void note(int, int, int), only(void);
+void choose(int which, int x) {
+    if (which) { note(x, 1, 70000); note(device, x, 3); only(); note(5, device * 77, x); note(x, x, 9); device = 1; }
+    else { note(x, 2, 70000); note(device, x, 3); note(5, device * 77, x); note(x, x, 9); device = 2; }
+}";
+
 /// One browser serves all, since starting it takes longer than the rest.
 #[test]
 fn pages_work_in_a_browser() {
@@ -41,6 +48,7 @@ fn pages_work_in_a_browser() {
     link_report(&project, &mut browser);
     comparison(&project, &mut browser);
     explorer(&project, &mut browser);
+    fusion(&project, &mut browser);
 }
 
 fn link_report(project: &Project, browser: &mut Browser) {
@@ -101,4 +109,15 @@ fn explorer(project: &Project, browser: &mut Browser) {
     assert_eq!(browser.ask("$$('#code div').some((line) => line.includes('slli a0'))"), true);
     browser.assert_well_behaved();
     project.run("scrimp explore sum.ll --function nowhere -o passes.html").fails_with(&["sum.ll", "`nowhere`"]);
+}
+
+fn fusion(project: &Project, browser: &mut Browser) {
+    project.compile("arms", ARMS, "-flto -Xclang -disable-llvm-passes");
+    project.run("scrimp explore arms.o -passes=sroa,branch-fusion -o fusion.html").succeeds();
+    browser.open(project, "fusion.html");
+    assert_eq!(browser.ask("$$('#fusions tr').length"), 0);
+    browser.press("j j");
+    assert_eq!(browser.ask("$$('#fusions .matched').filter((row) => row.split('@note').length === 3).length"), 4);
+    assert_eq!(browser.ask("$$('#fusions tr:not(.matched)').filter((row) => row.includes('@only')).length"), 1);
+    browser.assert_well_behaved();
 }

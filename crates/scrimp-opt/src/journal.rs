@@ -42,6 +42,8 @@ pub struct Remark {
     pub line: Option<u32>,
     pub technique: &'static str,
     pub verdict: Verdict,
+    /// For a fusion that was made, the lines of both arms. Those that became one share a row.
+    pub aligned: Vec<[Option<String>; 2]>,
 }
 
 /// What came of a candidate.
@@ -83,6 +85,17 @@ impl Journal {
             Output::Remark(remark) => Some(remark.function.clone()),
             _ => None,
         });
+    }
+
+    /// How many pieces of output are waiting to be taken.
+    pub(crate) fn output_count(&self) -> usize {
+        self.entries().output.len()
+    }
+
+    /// The remarks after the first `count` pieces of output.
+    pub(crate) fn remarks_after(&self, count: usize) -> Vec<Remark> {
+        let remark = |output: &Output| if let Output::Remark(remark) = output { Some(remark.clone()) } else { None };
+        self.entries().output[count..].iter().filter_map(remark).collect()
     }
 
     pub(crate) fn wants_remarks(&self) -> bool {

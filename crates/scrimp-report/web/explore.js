@@ -1,8 +1,9 @@
 // The explorer: one function after each pass that changed it.
-import { byId, change, count, element, fill, load } from "./dom.js";
+import { byId, change, count, element, fill, load, table } from "./dom.js";
 
 /**
- * @typedef {{ title: string, diff: string, bytes: number | null, pictures: [string, number][] }} Stage
+ * @typedef {{ technique: string, rows: (string | null)[][] }} Fusion
+ * @typedef {{ title: string, diff: string, bytes: number | null, pictures: [string, number][], fusions: Fusion[] }} Stage
  * @typedef {{ functions: [string, Stage[]][], pictures: string[] }} Data
  */
 
@@ -35,6 +36,13 @@ function drawFunction() {
   drawStage(0);
 }
 
+/** @param {Fusion} fusion */
+function drawFusion({ technique, rows }) {
+  const arms = table(["One arm", "The other"], rows.map((row) => row.map((text) => element("span", {}, withValues(text ?? "")))));
+  rows.forEach((row, index) => arms.rows[index + 1].classList.toggle("matched", !row.includes(null)));
+  return [element("h2", {}, [`Arms aligned by ${technique}`]), arms];
+}
+
 /** @param {number} index */
 function drawStage(index) {
   current = index;
@@ -45,6 +53,7 @@ function drawStage(index) {
     const className = (showsDiff && { "+": "added", "-": "removed" }[line[0]]) || "";
     return element("div", { className }, [showsDiff ? `${line[0]} ` : " ", ...withValues(line.slice(1))]);
   }));
+  fill("fusions", stage.fusions.flatMap(drawFusion));
   fill("pictures", stage.pictures.flatMap(([caption, picture]) => [
     element("h2", {}, [caption]),
     new DOMParser().parseFromString(data.pictures[picture], "image/svg+xml").documentElement,

@@ -150,8 +150,8 @@ impl Subject for Body<'_> {
         watch.functions_text(self.module, [&*self.func])
     }
 
-    fn show_to(&self, observer: super::Observer, pass: &str) {
-        observer(pass, self.module, self.func);
+    fn each_function(&self, visit: &dyn Fn(&ModuleView, &Function)) {
+        visit(self.module, self.func);
     }
 
     fn verify(&self) -> Result<(), VerifyError> {

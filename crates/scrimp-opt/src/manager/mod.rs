@@ -217,8 +217,8 @@ impl Subject for Wide<'_> {
         }
     }
 
-    fn show_to(&self, observer: Observer, pass: &str) {
-        self.bodies().into_iter().for_each(|func| observer(pass, self.module, func));
+    fn each_function(&self, visit: &dyn Fn(&scrimp_ir::ModuleView, &scrimp_ir::Function)) {
+        self.bodies().into_iter().for_each(|func| visit(self.module, func));
     }
 
     fn verify(&self) -> Result<(), VerifyError> {

@@ -7,7 +7,7 @@ use scrimp_llvm::print;
 
 use super::pipeline::Step;
 use super::{PassManager, RunError};
-use crate::{Environment, Journal};
+use crate::{Environment, Journal, Remark};
 
 /// What to show and check while a pipeline runs. The default is nothing.
 #[derive(Clone, Debug, Default)]
@@ -27,9 +27,9 @@ pub struct Watch {
     pub remarks: bool,
 }
 
-/// Is given the name of each pass that has run, with each function that it may have changed. Several threads call it,
-/// but never for the same function at once.
-pub type Observer<'a> = &'a (dyn Fn(&str, &ModuleView, &Function) + Sync);
+/// Is given the name of each pass that has run, with each function that it may have changed and the remarks that it
+/// made. Several threads call it, but never for the same function at once.
+pub type Observer<'a> = &'a (dyn Fn(&str, &ModuleView, &Function, &[Remark]) + Sync);
 
 /// Some passes.
 #[derive(Clone, Debug, Default)]
@@ -58,7 +58,7 @@ pub(super) trait Subject {
     fn name(&self) -> String;
     /// Its IR, unless the user wants to see none of it.
     fn text(&self, watch: &Watch) -> Option<String>;
-    fn show_to(&self, observer: Observer, pass: &str);
+    fn each_function(&self, visit: &dyn Fn(&ModuleView, &Function));
     fn verify(&self) -> Result<(), VerifyError>;
 }
 
@@ -95,6 +95,7 @@ impl PassManager<'_> {
         dump(&watch.print_before, "Before", subject);
         let before = watch.print_changed.filter(|_| transforms).and_then(|style| Some((style, subject.text(watch)?)));
 
+        let observed = self.observer.filter(|_| transforms).map(|observer| (observer, journal.output_count()));
         let start = watch.time_passes.then(Instant::now);
         let outcome = self.gate().catch(pass, || run(subject, &env));
         outcome.map_err(|crash| RunError::Panicked(crash.within(pass, subject.name())))?;
@@ -113,7 +114,10 @@ impl PassManager<'_> {
         if transforms && watch.verify_each {
             subject.verify().map_err(|cause| RunError::Broke { pass, target: subject.name(), cause })?;
         }
-        self.observer.into_iter().filter(|_| transforms).for_each(|observer| subject.show_to(observer, pass));
+        if let Some((observer, earlier)) = observed {
+            let remarks = journal.remarks_after(earlier);
+            subject.each_function(&|module, func| observer(pass, module, func, &remarks));
+        }
         Ok(())
     }
 }

@@ -12,10 +12,10 @@ use scrimp_ir::{AttrKind, Block, Function, Inst};
 use super::align::Plan;
 use super::profile::Profile;
 use super::sites::Sites;
-use super::{Judge, cfm, matching, remark, seme, verdict, zip};
+use super::{Judge, cfm, matching, remark, seme, side_by_side, verdict, zip};
 use crate::analysis::postdom::PostDomTree;
 use crate::cost::BYTE;
-use crate::{Effort, PassContext, SizeOracle, Verdict};
+use crate::{Effort, PassContext, Remark, SizeOracle, Verdict};
 
 /// How many blocks of an arm `seme-fusion` looks at.
 const MAX_ARM_BLOCKS: usize = 64;
@@ -85,6 +85,7 @@ struct Trial {
     func: Function,
     technique: Technique,
     arms: usize,
+    matches: Vec<[Inst; 2]>,
     repeats: i32,
     sizes: [i32; 2],
 }
@@ -179,7 +180,10 @@ impl Fuser<'_> {
         }
         let verdict = verdict(before, best.sizes[1], margin);
         let is_smaller = matches!(verdict, Verdict::Applied { .. });
-        self.cx.remark(|| remark(func, self.cx, func.first_non_phi(arms[0]), best.technique.name(), verdict));
+        self.cx.remark(|| Remark {
+            aligned: if is_smaller { side_by_side(func, self.cx, &best.matches) } else { Vec::new() },
+            ..remark(func, self.cx, func.first_non_phi(arms[0]), best.technique.name(), verdict)
+        });
         is_smaller.then_some(best)
     }
 
@@ -203,6 +207,13 @@ impl Fuser<'_> {
     fn finish(&self, mut func: Function, touched: Vec<Block>, technique: Technique, arms: usize, plan: &Plan) -> Trial {
         zip::tidy(&mut func, self.cx, touched);
         let size = self.judge.table.function_size(&func, self.cx) as i32;
-        Trial { func, technique, arms, repeats: plan.repeats * (arms as i32 - 1), sizes: [size; 2] }
+        Trial {
+            func,
+            technique,
+            arms,
+            matches: plan.matches.clone(),
+            repeats: plan.repeats * (arms as i32 - 1),
+            sizes: [size; 2],
+        }
     }
 }

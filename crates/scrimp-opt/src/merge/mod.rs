@@ -29,6 +29,7 @@ mod zip;
 use scrimp_ir::{Function, Inst, MdData, ModuleView};
 
 use crate::cost::{BYTE, CostTable};
+use crate::print::{FunctionPrinter, with_lasting_names};
 use crate::{Environment, Remark, SizeOracle, Verdict};
 
 /// What the techniques are called in remarks, and by `--disable-pass`.
@@ -75,7 +76,32 @@ fn locate_call(func: &mut Function, module: &ModuleView, call: Inst) {
 fn remark(func: &Function, module: &ModuleView, inst: Inst, technique: &'static str, verdict: Verdict) -> Remark {
     let following = std::iter::successors(Some(inst), |&inst| func.next_inst(inst));
     let mut lines = following.filter_map(|inst| Some(module.metadata.location(func.location(inst)?)?.line));
-    Remark { function: module.name(func.id).to_string(), line: lines.find(|&line| line > 0), technique, verdict }
+    Remark {
+        function: module.name(func.id).to_string(),
+        line: lines.find(|&line| line > 0),
+        technique,
+        verdict,
+        aligned: Vec::new(),
+    }
+}
+
+/// The blocks that `matches` pairs, side by side as text.
+fn side_by_side(func: &Function, module: &ModuleView, matches: &[[Inst; 2]]) -> Vec<[Option<String>; 2]> {
+    let named = with_lasting_names(func);
+    let (printer, mut rows) = (FunctionPrinter::new(module, &named), Vec::new());
+    for pairs in matches.chunk_by(|first, second| func.block_of(first[0]) == func.block_of(second[0])) {
+        let blocks = pairs[0].map(|inst| func.block_of(inst));
+        rows.push(blocks.map(|block| Some(printer.operand(block) + ":")));
+        let mut sides = blocks.map(|block| func.insts(block));
+        for pair in pairs.iter().map(Some).chain([None]) {
+            for (side, insts) in sides.iter_mut().enumerate() {
+                let unmatched = insts.take_while(|&inst| pair.is_none_or(|pair| pair[side] != inst));
+                rows.extend(unmatched.map(|inst| [0, 1].map(|column| (column == side).then(|| printer.inst(inst)))));
+            }
+            rows.extend(pair.map(|pair| pair.map(|inst| Some(printer.inst(inst)))));
+        }
+    }
+    rows
 }
 
 /// Whether going from `before` to `after` bytes saves at least `margin`.

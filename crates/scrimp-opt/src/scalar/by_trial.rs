@@ -36,7 +36,13 @@ pub fn run(func: &mut Function, cx: &PassContext) {
             cx.count("trials won", 1);
             let technique = entry.split('+').find_map(function_pass).map_or("by-trial", |pass| pass.name);
             let verdict = Verdict::Applied { before, after };
-            cx.remark(|| Remark { function: cx.name(func.id).to_string(), line: None, technique, verdict });
+            cx.remark(|| Remark {
+                function: cx.name(func.id).to_string(),
+                line: None,
+                technique,
+                verdict,
+                aligned: Vec::new(),
+            });
         }
     }
 }

@@ -25,6 +25,15 @@ pub struct Snapshot {
     pub pictures: Vec<(&'static str, String)>,
     /// Whether it is a later form of the text before it, so that a diff makes sense.
     pub continues: bool,
+    pub fusions: Vec<Fusion>,
+}
+
+/// Two arms that became one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Fusion {
+    pub technique: &'static str,
+    /// A line of each arm where they were matched, and otherwise of one.
+    pub rows: Vec<[Option<String>; 2]>,
 }
 
 /// `Stage` in `explore.js`.
@@ -36,6 +45,7 @@ struct Stage<'a> {
     bytes: Option<u32>,
     /// Captions and indices into `Data::pictures`.
     pictures: Vec<(&'static str, usize)>,
+    fusions: &'a [Fusion],
 }
 
 /// `Data` in `explore.js`.
@@ -68,14 +78,16 @@ impl Explorer {
         let (mut pictures, mut functions) = (IndexSet::new(), Vec::new());
         for (symbol, snapshots) in &self.functions {
             let mut stages = Vec::new();
-            for (index, Snapshot { title, text, bytes, continues, pictures: own }) in snapshots.iter().enumerate() {
+            for (index, Snapshot { title, text, bytes, continues, fusions, pictures: own }) in
+                snapshots.iter().enumerate()
+            {
                 let before = snapshots[..index].last().filter(|_| *continues).map_or(text, |before| &before.text);
                 let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(before, text);
                 let diff =
                     diff.iter_all_changes().map(|change| format!("{}{}", change.tag(), change.value())).collect();
                 let pictures =
                     own.iter().map(|(caption, svg)| (*caption, pictures.insert_full(svg.as_str()).0)).collect();
-                stages.push(Stage { title, diff, bytes: *bytes, pictures });
+                stages.push(Stage { title, diff, bytes: *bytes, pictures, fusions });
             }
             functions.push((demangle(symbol), stages));
         }

@@ -8,7 +8,7 @@ mod size;
 
 use serde::Serialize;
 
-pub use explore::{Explorer, Snapshot};
+pub use explore::{Explorer, Fusion, Snapshot};
 pub use size::{Change, LinkFacts, Saving, SizePage};
 
 fn assemble(body: &str, script: &str, data: &impl Serialize) -> String {

@@ -183,5 +183,11 @@ fn remark(module: &Module, plan: &Plan, saved: i32, growth: i32) -> Remark {
         true => Verdict::Applied { before: (saved - growth.min(0)) as u32, after: growth.max(0) as u32 },
         false => Verdict::Refused(format!("its {saved} bytes would add {growth} to its callers")),
     };
-    Remark { function: module.name(plan.callee).to_string(), line: None, technique: "inline", verdict }
+    Remark {
+        function: module.name(plan.callee).to_string(),
+        line: None,
+        technique: "inline",
+        verdict,
+        aligned: Vec::new(),
+    }
 }

@@ -15,7 +15,7 @@ pub enum RemarkFormat {
 impl RemarkFormat {
     /// The line for a remark.
     pub fn line(self, remark: &Remark) -> String {
-        let Remark { function, line, technique, verdict } = remark;
+        let Remark { function, line, technique, verdict, .. } = remark;
         let mut object = json!({ "function": function, "line": line, "technique": technique });
         match (self, verdict) {
             (RemarkFormat::Text, _) => return format!("remark: {remark}\n"),
